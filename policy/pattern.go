@@ -1,0 +1,69 @@
+package policy
+
+import (
+	"errors"
+	"strings"
+)
+
+// A TablePattern grants or excludes tables: table, schema.table or database.schema.table.
+// A part that was not written is empty, and * in a part stands for any run of characters.
+type TablePattern struct {
+	Database, Schema, Table string
+	Exclude                 bool
+}
+
+// A ColumnPattern names columns: a table pattern followed by .column.
+type ColumnPattern struct {
+	Database, Schema, Table, Column string
+}
+
+// A SensitiveRule gives the mask of the columns that match it.
+type SensitiveRule struct {
+	Column ColumnPattern
+	Mask   Mask
+}
+
+// ParseTablePattern reads a pattern as the config file has it. A leading ! excludes.
+func ParseTablePattern(text string) (TablePattern, error) {
+	text, exclude := strings.CutPrefix(strings.TrimSpace(text), "!")
+	parts, ok := splitName(text, 1, 3)
+	if !ok {
+		return TablePattern{}, errors.New("write it as table, schema.table or database.schema.table")
+	}
+	return TablePattern{Database: parts[0], Schema: parts[1], Table: parts[2], Exclude: exclude}, nil
+}
+
+// ParseColumnPattern reads a pattern as the config file has it.
+func ParseColumnPattern(text string) (ColumnPattern, error) {
+	parts, ok := splitName(text, 2, 4)
+	if !ok {
+		return ColumnPattern{}, errors.New("write it as table.column, schema.table.column or database.schema.table.column")
+	}
+	return ColumnPattern{Database: parts[0], Schema: parts[1], Table: parts[2], Column: parts[3]}, nil
+}
+
+// splitName cuts a name at the dots outside double quotes, and pads it on the left to the most parts allowed.
+func splitName(text string, fewest, most int) ([]string, bool) {
+	var parts []string
+	start, quoted := 0, false
+	for i, c := range text + "." {
+		if c == '"' {
+			quoted = !quoted
+		}
+		if c != '.' || quoted {
+			continue
+		}
+		part := strings.TrimSpace(text[start:i])
+		if len(part) >= 2 && part[0] == '"' && part[len(part)-1] == '"' {
+			part = strings.ReplaceAll(part[1:len(part)-1], `""`, `"`)
+		}
+		if part == "" {
+			return nil, false
+		}
+		parts, start = append(parts, part), i+1
+	}
+	if quoted || len(parts) < fewest || len(parts) > most {
+		return nil, false
+	}
+	return append(make([]string, most-len(parts)), parts...), true
+}

@@ -1,0 +1,156 @@
+// Package policy judges a statement against a role and a catalog snapshot.
+// It opens no socket, reads no clock and holds no engine's types.
+package policy
+
+// A Request is one statement, with the session state that its meaning depends on.
+type Request struct {
+	SQL string
+	// SearchPath is the session's own setting, as the server shows it: PostgreSQL's search_path or
+	// MySQL's current database. Empty means the catalog's default.
+	SearchPath string
+	// Bound says that Params holds the values that the statement will run with. Before that,
+	// whatever depends on a value is let through, and the verdict has NeedsParams set.
+	Bound  bool
+	Params []Param
+	// Prepared gives the text of the session's prepared statement of that name. It may be nil.
+	Prepared func(name string) (sql string, ok bool)
+	// QueryOnly refuses everything but a single read that leaves no state behind in the session.
+	QueryOnly bool
+}
+
+// A Param is a bound value. Binary values are in the protocol's own encoding, which for a string is its text.
+type Param struct {
+	Value  []byte
+	Null   bool
+	Binary bool
+}
+
+// A Verdict is the outcome of judging a request. It is shared between sessions and never changed.
+type Verdict struct {
+	Decision Decision
+	// Refusal is set unless the decision is Allow. With Ask, its code is ApprovalRequired.
+	Refusal *Refusal
+	Kind    Kind
+	// Steps are the effects on the session: one for each statement of the text, or none if no statement has any.
+	Steps []Step
+	// Actions are the changes that the statement can make.
+	Actions []Action
+	// Tables are the qualified names of the tables and views that it names.
+	Tables []string
+	// Outputs are the columns of its rows. For PREPARE, DECLARE and COPY they are those of the query inside.
+	Outputs []Output
+	// Unchecked says that the server decides the columns and that none can hold a secret, as with SHOW and EXPLAIN.
+	Unchecked bool
+
+	// Inner is the text of the query inside PREPARE, DECLARE, COPY or EXPLAIN ANALYZE; for COPY of a table, the equal SELECT.
+	Inner string
+	// Copy is set for COPY … TO STDOUT.
+	Copy *CopyFormat
+	// Plan is set when the rows are a plan that must be rebuilt from its safe fields.
+	Plan PlanFormat
+
+	// NeedsPlan says that the statement may scan more rows than the role allows, and only its plan can tell.
+	NeedsPlan bool
+	// NeedsParams says that the verdict holds only for the values given, or must be made again once they are.
+	NeedsParams bool
+	// NeedsSession says that the verdict read Request.Prepared.
+	NeedsSession bool
+	// RunsUserCode says that a function which is not built in can run, named or beneath a view, and so could write.
+	RunsUserCode bool
+	// ChangesIndirectly says that the command tag may undercount the changed rows: a modifying CTE, rule, trigger, cascade or function.
+	ChangesIndirectly bool
+	// Secretive says that the server's errors and notices could quote a value that the role may not see.
+	Secretive bool
+}
+
+// A Kind says what a statement does with data.
+type Kind string
+
+// The kinds of statement.
+const (
+	// KindHousekeeping reads and changes no data: settings, transaction control, PREPARE, FETCH, an empty statement.
+	KindHousekeeping Kind = "housekeeping"
+	KindRead         Kind = "read"
+	// KindWrite includes locking reads and DDL.
+	KindWrite Kind = "write"
+)
+
+// An Output is one column of a statement's rows.
+type Output struct {
+	Name string
+	// Mask is empty for a column that is sent as it is.
+	Mask Mask
+	// Sources are the qualified base columns that it comes from.
+	Sources []string
+}
+
+// A Step is one statement's effect on the session.
+type Step struct {
+	Op Op
+	// Name is the prepared statement or cursor. With OpDeallocate and OpClose, empty means all of them.
+	Name string
+}
+
+// An Op is a kind of effect on the session.
+type Op string
+
+// The effects that a protocol must follow.
+const (
+	OpNone       Op = ""
+	OpBegin      Op = "begin"
+	OpCommit     Op = "commit"
+	OpRollback   Op = "rollback"
+	OpSavepoint  Op = "savepoint" // SAVEPOINT and RELEASE
+	OpRollbackTo Op = "rollback_to"
+	// OpCommitChain and OpRollbackChain end a transaction and open the next like it.
+	OpCommitChain   Op = "commit_chain"
+	OpRollbackChain Op = "rollback_chain"
+	// OpBeginReadOnly is OpBegin with READ ONLY written out.
+	OpBeginReadOnly Op = "begin_read_only"
+	// OpDefaultReadOnly and OpDefaultReadWrite set the access mode of the session's later transactions.
+	OpDefaultReadOnly  Op = "default_read_only"
+	OpDefaultReadWrite Op = "default_read_write"
+	OpPrepare          Op = "prepare"
+	OpDeallocate       Op = "deallocate"
+	OpDeclare          Op = "declare"
+	OpDeclareHold      Op = "declare_hold"
+	OpFetch            Op = "fetch" // FETCH and MOVE
+	OpClose            Op = "close"
+	// OpSearchPath may change how names resolve: SET, RESET or set_config of search_path, or USE.
+	OpSearchPath Op = "search_path"
+	OpResetAll   Op = "reset_all"
+	OpDiscardAll Op = "discard_all"
+	// OpSchemaChange is DDL.
+	OpSchemaChange Op = "schema_change"
+)
+
+// A CopyFormat is how COPY writes rows, with every default filled in.
+type CopyFormat struct {
+	CSV, Binary              bool
+	Header                   bool
+	Delimiter, Quote, Escape byte
+	Null                     string
+}
+
+// A PlanFormat is the form in which the server prints a plan.
+type PlanFormat string
+
+// The forms of plan that can be rebuilt.
+const (
+	PlanText PlanFormat = "text"
+	PlanJSON PlanFormat = "json"
+)
+
+// A Field is one column as the server describes it. PostgreSQL gives its origin by number and MySQL by name;
+// a computed column has none.
+type Field struct {
+	TableID               uint32
+	Position              int
+	Schema, Table, Column string
+}
+
+// A Scan is the plan's estimate of the rows that one step reads from one table.
+type Scan struct {
+	Schema, Table string
+	Rows          float64
+}
