@@ -61,6 +61,9 @@ type Verdict struct {
 	ChangesIndirectly bool
 	// Secretive says that the server's errors and notices could quote a value that the role may not see.
 	Secretive bool
+
+	// Inert gives, in order, the byte offsets of the literals whose values had no bearing on the verdict.
+	Inert []int
 }
 
 // A Kind says what a statement does with data.
@@ -80,6 +83,8 @@ type Output struct {
 	Name string
 	// Mask is empty for a column that is sent as it is.
 	Mask Mask
+	// Class is the catalog's, so that citext and a domain over text count as text. It is set with Mask.
+	Class Class
 	// Sources are the qualified base columns that it comes from.
 	Sources []string
 }
