@@ -1,0 +1,93 @@
+package config
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sqlward/sqlward/policy"
+)
+
+// An Engine is a family of database servers that share a protocol.
+type Engine string
+
+// The engines. MySQL includes MariaDB.
+const (
+	Postgres Engine = "postgres"
+	MySQL    Engine = "mysql"
+)
+
+// A Connection is a database that sqlward stands in front of.
+type Connection struct {
+	Name   string
+	Engine Engine
+	// Upstream is the connection string. For PostgreSQL it is in a form that pgconn.ParseConfig takes.
+	Upstream Secret
+	// MySQL is the upstream taken apart. It is nil for PostgreSQL.
+	MySQL *MySQLUpstream
+	// Listen is the host and port for wire clients, or empty for none.
+	Listen    string
+	Sensitive []policy.SensitiveRule
+
+	password        Secret
+	passwordCommand *passwordCommand
+}
+
+// Password gives the password that the password or password_command key supplies.
+// If ok is false the connection has neither, and the one in the upstream holds.
+func (c *Connection) Password(ctx context.Context) (password string, ok bool, err error) {
+	if c.passwordCommand == nil {
+		return string(c.password), c.password != "", nil
+	}
+	secret, err := c.passwordCommand.get(ctx)
+	return string(secret), err == nil, err
+}
+
+func (b *builder) readConnections(v value) {
+	for _, e := range v.entries() {
+		e.checkName()
+		if b.config.Connection(e.name) != nil {
+			e.key.fail("another file already has a connection named %q: rename one", e.name)
+		}
+		b.config.Connections = append(b.config.Connections, b.readConnection(e))
+	}
+}
+
+func (b *builder) readConnection(e entry) *Connection {
+	c := &Connection{Name: e.name}
+	present := e.value.fields(map[string]func(value){
+		"upstream":         c.readUpstream,
+		"listen":           func(v value) { c.Listen = b.readListen(v) },
+		"sensitive":        c.readSensitive,
+		"password":         func(v value) { c.password = readSecret(v) },
+		"password_command": func(v value) { c.passwordCommand = readPasswordCommand(v) },
+	})
+	if !slices.Contains(present, "upstream") {
+		e.key.fail("%q needs an upstream, such as postgres://user@host/database", e.name)
+	}
+	if c.password != "" && c.passwordCommand != nil {
+		e.key.fail("%q has both password and password_command: keep one", e.name)
+	}
+	return c
+}
+
+func (c *Connection) readUpstream(v value) {
+	if text, ok := v.word(); ok {
+		if err := c.setUpstream(text); err != nil {
+			v.fail("%v", err)
+		}
+	}
+}
+
+func (c *Connection) readSensitive(v value) {
+	for _, e := range v.entries() {
+		mask := oneOf(e.value, policy.Redact, policy.Last4, policy.Pseudonym)
+		if column, ok := readColumn(e.key); ok {
+			c.Sensitive = append(c.Sensitive, policy.SensitiveRule{Column: column, Mask: mask})
+		}
+	}
+}
+
+func readSecret(v value) Secret {
+	text, _ := v.filled()
+	return Secret(text)
+}

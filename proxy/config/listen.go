@@ -1,0 +1,42 @@
+package config
+
+import (
+	"errors"
+	"net"
+	"strconv"
+	"strings"
+)
+
+// ListenAddress gives the host and port that text stands for. With no host, that is the loopback address.
+func ListenAddress(text string) (string, error) {
+	if !strings.Contains(text, ":") {
+		text = ":" + text
+	}
+	host, port, splitErr := net.SplitHostPort(text)
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	if splitErr != nil || portErr != nil || strings.ContainsAny(host, "/@* \t") {
+		return "", errors.New("write the address as a port or as host:port, such as 6432 or 127.0.0.1:6432")
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, strconv.FormatUint(number, 10)), nil
+}
+
+func (b *builder) readListen(v value) string {
+	text, ok := v.word()
+	if !ok {
+		return ""
+	}
+	address, err := ListenAddress(text)
+	if err != nil {
+		v.fail("%v", err)
+		return ""
+	}
+	other, taken := b.listeners[address]
+	if anyFreePort := strings.HasSuffix(address, ":0"); taken && other.where != v.where && !anyFreePort {
+		v.fail("%s has the same address", other.where)
+	}
+	b.listeners[address] = v
+	return address
+}
