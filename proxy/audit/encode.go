@@ -1,0 +1,111 @@
+package audit
+
+import (
+	"strconv"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// appendLine encodes a record by hand, because this runs for every statement and encoding/json allocates.
+func (r *Record) appendLine(b []byte) []byte {
+	arguments, statement, reason := r.withoutPasswords()
+	when := r.Time
+	if when.IsZero() {
+		when = time.Now()
+	}
+	b = append(b, `{"time":"`...)
+	b = when.UTC().AppendFormat(b, time.RFC3339Nano)
+	b = append(b, '"')
+	b = appendText(b, `,"event":`, string(r.Event))
+	b = appendText(b, `,"session":`, r.Session)
+	if r.Seq != 0 {
+		b = appendNumber(b, `,"seq":`, r.Seq)
+	}
+	b = appendText(b, `,"agent":`, r.Agent)
+	b = appendText(b, `,"call":`, r.Call)
+	b = appendText(b, `,"tool":`, r.Tool)
+	b = appendText(b, `,"arguments":`, arguments)
+	b = appendText(b, `,"role":`, r.Role)
+	b = appendText(b, `,"client":`, r.Client)
+	b = appendText(b, `,"application":`, r.Application)
+	b = appendText(b, `,"connection":`, r.Connection)
+	b = appendText(b, `,"database":`, r.Database)
+	b = appendText(b, `,"statement":`, statement)
+	b = appendText(b, `,"verdict":`, string(r.Verdict))
+	b = appendText(b, `,"code":`, r.Code)
+	b = appendText(b, `,"reason":`, reason)
+	b = appendList(b, `,"tables":`, r.Tables)
+	b = appendList(b, `,"masked":`, r.Masked)
+	if r.Event != Login {
+		b = appendNumber(b, `,"rows":`, r.Rows)
+		b = appendNumber(b, `,"duration_us":`, r.Duration.Microseconds())
+	}
+	b = appendText(b, `,"outcome":`, string(r.Outcome))
+	b = appendText(b, `,"error":`, r.Error)
+	return append(b, '}', '\n')
+}
+
+func appendNumber(b []byte, key string, n int64) []byte {
+	return strconv.AppendInt(append(b, key...), n, 10)
+}
+
+func appendText(b []byte, key, text string) []byte {
+	if text == "" {
+		return b
+	}
+	return appendQuoted(append(b, key...), text)
+}
+
+func appendList(b []byte, key string, items []string) []byte {
+	if len(items) == 0 {
+		return b
+	}
+	b = append(b, key...)
+	separator := byte('[')
+	for _, item := range items {
+		b = appendQuoted(append(b, separator), item)
+		separator = ','
+	}
+	return append(b, ']')
+}
+
+// plainBytes stand for themselves inside a JSON string.
+var plainBytes = func() (plain [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
+
+// appendQuoted writes a JSON string. It also escapes what would act on a terminal that shows the log.
+func appendQuoted(b []byte, text string) []byte {
+	b = append(b, '"')
+	start := 0
+	for i := 0; i < len(text); {
+		if plainBytes[text[i]] {
+			i++
+			continue
+		}
+		c, width := utf8.DecodeRuneInString(text[i:])
+		b = appendEscaped(append(b, text[start:i]...), c)
+		i += width
+		start = i
+	}
+	return append(append(b, text[start:]...), '"')
+}
+
+func appendEscaped(b []byte, c rune) []byte {
+	const hex = "0123456789abcdef"
+	switch {
+	case c == '"' || c == '\\':
+		return append(b, '\\', byte(c))
+	case c == '\n':
+		return append(b, '\\', 'n')
+	case c == '\t':
+		return append(b, '\\', 't')
+	case c <= 0xffff && !unicode.IsPrint(c):
+		return append(b, '\\', 'u', hex[c>>12], hex[c>>8&15], hex[c>>4&15], hex[c&15])
+	}
+	return utf8.AppendRune(b, c)
+}

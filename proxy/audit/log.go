@@ -1,0 +1,139 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// batchDelay is how long a record waits for others to share its write.
+	batchDelay = 20 * time.Millisecond
+	// checkInterval is how often an idle or failing log is looked at, and so how soon a fault or its repair is noticed.
+	checkInterval = 100 * time.Millisecond
+	// syncInterval bounds what a power cut can take of the records that nobody committed.
+	syncInterval = time.Second
+	// batchSize is written without delay; at mostPending, callers wait for the disk.
+	batchSize   = 256 << 10
+	mostPending = 4 << 20
+)
+
+// ErrClosed is the error of a log that has been closed.
+var ErrClosed = errors.New("the audit log is closed")
+
+// A Log writes records to the files of one process. It is safe for concurrent use.
+type Log struct {
+	failure atomic.Pointer[error]
+	// arrived tells the writer that a batch has begun, and urgent that it must not wait.
+	arrived, urgent chan struct{}
+	stopped         chan struct{}
+
+	mu sync.Mutex
+	// drained is signalled after each try at writing.
+	drained sync.Cond
+	pending []byte
+	// commits wait for pending to be on disk.
+	commits []chan error
+	closed  bool
+}
+
+// Open starts a new file in dir, creating the folder if need be. Both are for their owner only.
+func Open(dir string) (*Log, error) {
+	return open(newSeries(dir, defaultFileSize))
+}
+
+func open(files *series) (*Log, error) {
+	if err := files.prepare(); err != nil {
+		return nil, unwritable(err)
+	}
+	l := &Log{arrived: make(chan struct{}, 1), urgent: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l.drained.L = &l.mu
+	go l.run(&writer{files: files})
+	return l, nil
+}
+
+// Err is non-nil while the log cannot be written. It costs one atomic load: call it before each statement.
+func (l *Log) Err() error {
+	if failure := l.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Append queues a record, to be written within a moment. It keeps no reference to it.
+// While the log is failing the record is held until it recovers, and the result is Err's.
+// Only a failing log whose queue is full turns a record away.
+func (l *Log) Append(record *Record) error {
+	if err := l.enqueue(record, nil); err != nil {
+		return err
+	}
+	return l.Err()
+}
+
+// Commit returns once the record and all before it are on disk. Concurrent commits share one sync.
+// After an error the record may still be written later.
+func (l *Log) Commit(record *Record) error {
+	done := make(chan error, 1)
+	if err := l.enqueue(record, done); err != nil {
+		return err
+	}
+	return <-done
+}
+
+// Close writes what is queued and closes the file.
+func (l *Log) Close() error {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	signal(l.urgent)
+	<-l.stopped
+	if err := l.Err(); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// lines are scratch buffers, so that a long statement is not encoded under the lock.
+var lines = sync.Pool{New: func() any { return new([]byte) }}
+
+func (l *Log) enqueue(record *Record, commit chan error) error {
+	line, _ := lines.Get().(*[]byte)
+	defer lines.Put(line)
+	*line = record.appendLine((*line)[:0])
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.pending) >= mostPending && !l.closed {
+		if err := l.Err(); err != nil {
+			return err
+		}
+		l.drained.Wait()
+	}
+	if l.closed {
+		return ErrClosed
+	}
+	if len(l.pending) == 0 {
+		signal(l.arrived)
+	}
+	l.pending = append(l.pending, *line...)
+	if commit != nil {
+		l.commits = append(l.commits, commit)
+	}
+	if commit != nil || len(l.pending) >= batchSize {
+		signal(l.urgent)
+	}
+	return nil
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func unwritable(err error) error {
+	return fmt.Errorf("the audit log cannot be written: %w", err)
+}

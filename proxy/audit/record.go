@@ -1,0 +1,70 @@
+// Package audit keeps the log of every login, statement and tool call, as lines of JSON.
+// A record never holds rows or secrets.
+package audit
+
+import (
+	"time"
+
+	"github.com/sqlward/sqlward/policy"
+)
+
+// A Record is one line of the log. Empty fields are left out of it.
+type Record struct {
+	// Time is when it began. The log fills in a zero time.
+	Time  time.Time `json:"time"`
+	Event Event     `json:"event"`
+	// Session is the wire session, and Seq the number of the statement within it.
+	Session string `json:"session"`
+	Seq     int64  `json:"seq"`
+	// Agent is the MCP session, and Call the tool call within it.
+	Agent     string `json:"agent"`
+	Call      string `json:"call"`
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"`
+
+	Role        string `json:"role"`
+	Client      string `json:"client"`
+	Application string `json:"application"`
+	Connection  string `json:"connection"`
+	Database    string `json:"database"`
+	Statement   string `json:"statement"`
+
+	Verdict policy.Decision `json:"verdict"`
+	Code    string          `json:"code"`
+	Reason  string          `json:"reason"`
+	Tables  []string        `json:"tables"`
+	Masked  []string        `json:"masked"`
+
+	Rows int64 `json:"rows"`
+	// Duration is logged as duration_us, in whole microseconds.
+	Duration time.Duration `json:"-"`
+	Outcome  Outcome       `json:"outcome"`
+	// Error is an SQLSTATE or an error number. The server's message is not kept, since it may quote a row.
+	Error string `json:"error"`
+}
+
+// An Event is the kind of thing that a record is about.
+type Event string
+
+// The events.
+const (
+	Login     Event = "login"
+	Statement Event = "statement"
+	// Call is an MCP tool call.
+	Call Event = "call"
+)
+
+// An Outcome says how far a statement or call got.
+type Outcome string
+
+// The outcomes.
+const (
+	// Started is a write's record before it is sent. A second record, with the same session and number, says how it ended.
+	Started Outcome = "started"
+	Done    Outcome = "done"
+	Failed  Outcome = "failed"
+	// Stopped is a statement that passed a limit or was cancelled.
+	Stopped Outcome = "stopped"
+	// Unknown is a write whose connection was lost before the server answered.
+	Unknown Outcome = "unknown"
+)
