@@ -89,9 +89,9 @@ func (p *Process) Await(ctx context.Context, ready func(context.Context) error) 
 		}
 		select {
 		case <-p.ended:
-			return fmt.Errorf("%s ended while starting:\n%s", p.name, p.Output())
+			return fmt.Errorf("%s has ended: %w\n%s", p.name, errors.Join(p.exit, err), p.Output())
 		case <-ctx.Done():
-			return fmt.Errorf("%s did not become ready: %w\n%s", p.name, errors.Join(ctx.Err(), err), p.Output())
+			return fmt.Errorf("gave up waiting for %s: %w\n%s", p.name, errors.Join(ctx.Err(), err), p.Output())
 		case <-time.After(pollInterval):
 		}
 	}

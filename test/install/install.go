@@ -30,6 +30,7 @@ type Package struct {
 	Conda []string // conda-forge specifications
 	Apt   []string // Debian packages
 	Brew  string   // a Homebrew formula
+	Maven string   // the coordinates of a jar
 }
 
 // A Tool is a file of an installed package.
@@ -50,7 +51,7 @@ func (t Tool) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Get returns the package's file. It prefers a copy that is already there, then conda-forge, apt and Homebrew.
+// Get returns the package's file. It prefers a copy that is already there, then conda-forge, apt, Homebrew and Maven.
 func (p Package) Get(ctx context.Context) (Tool, error) {
 	dir, unlock, err := LockCache(p.Name)
 	if err != nil {
@@ -100,7 +101,8 @@ func (p Package) candidates(ctx context.Context, cache string) []Tool {
 			tools = append(tools, Tool{Path: path, env: env})
 		}
 	}
-	add(filepath.Join(cache, "bin"), nil)
+	bin := filepath.Join(cache, "bin")
+	add(bin, []string{"PATH=" + bin + ":" + os.Getenv("PATH")}) // its scripts look for their interpreter on PATH
 	for _, dir := range p.Dirs {
 		add(dir, nil)
 		add(filepath.Join(cache, dir), unpackedEnv(cache))

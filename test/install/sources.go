@@ -14,34 +14,49 @@ import (
 // A source is a package manager, and how to get one package from it into a cache folder or the system.
 type source struct {
 	manager string
+	formula string // gets the manager itself from Homebrew
 	install func(ctx context.Context, dir string) error
 }
 
 func (p Package) sources() []source {
 	var sources []source
 	if p.Conda != nil {
-		sources = append(sources, source{"micromamba", p.fromConda})
+		sources = append(sources, source{"micromamba", "micromamba", p.fromConda})
 	}
 	if p.Apt != nil && os.Geteuid() == 0 {
-		sources = append(sources, source{"apt-get", p.fromApt})
+		sources = append(sources, source{"apt-get", "", p.fromApt})
 	} else if p.Apt != nil {
-		sources = append(sources, source{"apt-get", p.unpackFromApt})
+		sources = append(sources, source{"apt-get", "", p.unpackFromApt})
 	}
 	if p.Brew != "" {
-		sources = append(sources, source{"brew", p.fromBrew})
+		sources = append(sources, source{"brew", "", p.fromBrew})
+	}
+	if p.Maven != "" {
+		sources = append(sources, source{"mvn", "maven", p.fromMaven})
 	}
 	return sources
 }
 
 func (s source) try(ctx context.Context, name, dir string) error {
-	if _, err := exec.LookPath(s.manager); err != nil {
-		return errors.New("not on PATH")
+	if !onPath(s.manager) {
+		if s.formula == "" || !onPath("brew") {
+			return errors.New("not on PATH")
+		}
+		fmt.Fprintf(os.Stderr, "Installing %s with brew\n", s.formula)
+		if err := brewInstall(ctx, s.formula); err != nil {
+			return err
+		}
 	}
 	fmt.Fprintf(os.Stderr, "Installing %s with %s\n", name, s.manager)
 	if err := os.RemoveAll(dir); err != nil { // what an interrupted install left
 		return err
 	}
 	return s.install(ctx, dir)
+}
+
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func (p Package) fromConda(ctx context.Context, dir string) error {
@@ -51,20 +66,34 @@ func (p Package) fromConda(ctx context.Context, dir string) error {
 }
 
 func (p Package) fromBrew(ctx context.Context, _ string) error {
-	_, err := Output(exec.CommandContext(ctx, "brew", "install", p.Brew))
+	return brewInstall(ctx, p.Brew)
+}
+
+func brewInstall(ctx context.Context, formula string) error {
+	return runAlone(exec.CommandContext(ctx, "brew", "install", formula))
+}
+
+func (p Package) fromMaven(ctx context.Context, dir string) error {
+	_, err := Output(exec.CommandContext(ctx, "mvn", "--batch-mode", "dependency:copy", "-Dartifact="+p.Maven,
+		"-Dmdep.stripVersion=true", "-DoutputDirectory="+filepath.Join(dir, "bin")))
 	return err
 }
 
-func (p Package) fromApt(ctx context.Context, _ string) error {
-	// Test packages run side by side, and apt does not wait for all of its own locks.
-	_, unlock, err := LockCache("apt")
+// runAlone runs a system package manager. Servers and test packages start side by side, and a second run would fail, not wait.
+func runAlone(cmd *exec.Cmd) error {
+	_, unlock, err := LockCache("system")
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	_, err = Output(cmd)
+	return err
+}
+
+func (p Package) fromApt(ctx context.Context, _ string) error {
 	// One unreachable repository fails the update, while the install may still work.
-	_, updateErr := Output(aptGet(ctx, []string{"update"}))
-	if _, err := Output(aptGet(ctx, []string{"install", "--yes"}, p.Apt...)); err != nil {
+	updateErr := runAlone(aptGet(ctx, []string{"update"}))
+	if err := runAlone(aptGet(ctx, []string{"install", "--yes"}, p.Apt...)); err != nil {
 		return errors.Join(updateErr, err)
 	}
 	return nil

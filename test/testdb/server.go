@@ -106,6 +106,13 @@ func (d *Database) URL() string {
 	return d.url.String()
 }
 
+// Through returns the same database as seen through a proxy that listens at addr.
+func (d *Database) Through(addr string, login *url.Userinfo) *Database {
+	proxied := *d
+	proxied.url.Host, proxied.url.User = addr, login
+	return &proxied
+}
+
 // Addr is the server's host and port.
 func (d *Database) Addr() string {
 	return d.url.Host
