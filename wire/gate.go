@@ -1,0 +1,137 @@
+// Package wire holds what the protocols share: the interfaces through which they ask
+// what to do, buffered streams, and the counting of limits. It knows no rules.
+package wire
+
+import (
+	"context"
+	"time"
+)
+
+// A Gate admits one client to one database connection.
+type Gate interface {
+	// Secret gives a user's password.
+	Secret(user string) (secret string, known bool)
+	// Reject records a login that failed before it could be admitted.
+	Reject(login Login, reason string)
+	// Admit decides on a client that has proved its secret, and calls connect to open its upstream session.
+	Admit(ctx context.Context, login Login, connect func(Terms) error) (Guard, error)
+}
+
+// A Login is what a client asked for when it connected.
+type Login struct {
+	User, Database, Application string
+	Settings                    []Setting
+}
+
+// A Setting is a session variable with its value.
+type Setting struct{ Name, Value string }
+
+// Terms are what an admitted session runs under.
+type Terms struct {
+	Database string
+	Settings []Setting
+	Limits   Limits
+	// MayWrite says that some statement of the session could be allowed to write.
+	MayWrite bool
+	// MarkMasks asks for the masked columns of each result to be pointed out to the client.
+	MarkMasks bool
+}
+
+// A Guard rules on the statements of one session. It is used by one goroutine.
+type Guard interface {
+	// Judge allows a statement, or records and returns its *Refusal.
+	Judge(ctx context.Context, request Request) (Statement, error)
+	// Refused records a refusal that the protocol made before any statement was judged.
+	Refused(text string, refusal *Refusal)
+	// SchemaChanged says that a transaction with DDL in it has ended.
+	SchemaChanged(ctx context.Context)
+	// Close ends the session.
+	Close()
+}
+
+// A Request is a statement, with the session state that its meaning depends on.
+type Request struct {
+	SQL string
+	// SearchPath is PostgreSQL's search_path or MySQL's current database.
+	SearchPath string
+	// Params gives the values that the statement will run with, valid until Judge returns.
+	// It is nil while they are not yet known.
+	Params func() []Param
+	// Prepared gives the text of one of the session's prepared statements.
+	Prepared func(name string) (sql string, ok bool)
+	// UncommittedDDL says that the session sees a schema that nobody else can see yet.
+	UncommittedDDL bool
+	// Previous is the statement as it was last judged. It comes back if nothing has changed since.
+	Previous Statement
+}
+
+// A Param is a bound value.
+type Param struct {
+	Value  []byte
+	Null   bool
+	Binary bool
+}
+
+// A Statement has been allowed. Any of its checks can still return a *Refusal, which the caller reports to Finish.
+type Statement interface {
+	// Order says how to run it.
+	Order() *Order
+	// CheckPlan judges the plan of a statement whose order has NeedsPlan.
+	CheckPlan(plan []byte) error
+	// Start must succeed just before the statement is sent to run.
+	Start(ctx context.Context) error
+	// Resume must succeed before each further page of its rows is asked for.
+	Resume(ctx context.Context) error
+	// Filter checks the server's description of the rows, and says what to do to each of them.
+	Filter(ctx context.Context, fields []Field) (Filter, error)
+	// Finish records how a run, or one page of it, ended.
+	Finish(outcome Outcome)
+}
+
+// A Field is one column as the server describes it. PostgreSQL gives its origin by number and MySQL by name.
+type Field struct {
+	TableID               uint32
+	Position              int
+	Schema, Table, Column string
+	Class                 Class
+}
+
+// A Class is as much of a column's type as a mask needs to know.
+type Class uint8
+
+// The classes of type.
+const (
+	ClassOther Class = iota
+	ClassText
+	ClassUUID
+	ClassInt8
+	ClassInt16
+	ClassInt24
+	ClassInt32
+	ClassInt64
+)
+
+// A Filter changes rows on their way to the client. Its zero value lets them through as they are.
+type Filter struct {
+	// Masks has an entry for each column, nil for those sent as they are. It is empty if all are.
+	Masks []Mask
+	// Plan rebuilds a row of a plan, or drops it.
+	Plan func(row []byte) (safe []byte, keep bool)
+}
+
+// A Mask appends the stand-in for a value to dst. Both are text, whatever the format on the wire.
+type Mask func(dst, value []byte) (out []byte, null bool)
+
+// An Outcome is how a statement ended.
+type Outcome struct {
+	// Text is what the client sent, which for a cursor's page is not the statement that was judged.
+	Text string
+	// Rows were sent or changed.
+	Rows     int64
+	Duration time.Duration
+	// Refusal is set if sqlward stopped it, and ServerError, an SQLSTATE or number, if it failed.
+	Refusal     *Refusal
+	ServerError string
+	// Unknown says that the server was lost while it might have been committing.
+	Unknown bool
+}

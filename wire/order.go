@@ -1,0 +1,77 @@
+package wire
+
+import "slices"
+
+// An Order says what a protocol must do around an allowed statement.
+type Order struct {
+	// Read and Write are both false for housekeeping, which touches no data.
+	Read, Write bool
+	// Steps are the effects on the session: one for each statement of the text, or none.
+	Steps []Step
+	// Inner is the query inside PREPARE, DECLARE, COPY or EXPLAIN ANALYZE.
+	Inner string
+	// Copy is set for COPY … TO STDOUT.
+	Copy *CopyFormat
+	// NeedsPlan says that its plan must pass Statement.CheckPlan before it runs.
+	NeedsPlan bool
+	// NeedsSession says that it names one of the session's prepared statements.
+	NeedsSession bool
+	// RunsUserCode says that only the server can stop it from writing.
+	RunsUserCode bool
+	// ChangesIndirectly says that the server's count of changed rows may be too low.
+	ChangesIndirectly bool
+	// Secretive says that the server's errors and notices could quote a secret.
+	Secretive bool
+}
+
+// Does reports whether any step is one of the ops.
+func (o *Order) Does(ops ...Op) bool {
+	for _, step := range o.Steps {
+		if slices.Contains(ops, step.Op) {
+			return true
+		}
+	}
+	return false
+}
+
+// A Step is one statement's effect on the session.
+type Step struct {
+	Op Op
+	// Name is the prepared statement or cursor. With OpDeallocate and OpClose, empty means all of them.
+	Name string
+}
+
+// An Op is a kind of effect on the session.
+type Op string
+
+// The effects that a protocol follows.
+const (
+	OpBegin            Op = "begin"
+	OpBeginReadOnly    Op = "begin_read_only"
+	OpCommit           Op = "commit"
+	OpRollback         Op = "rollback"
+	OpCommitChain      Op = "commit_chain"
+	OpRollbackChain    Op = "rollback_chain"
+	OpSavepoint        Op = "savepoint"
+	OpRollbackTo       Op = "rollback_to"
+	OpDefaultReadOnly  Op = "default_read_only"
+	OpDefaultReadWrite Op = "default_read_write"
+	OpPrepare          Op = "prepare"
+	OpDeallocate       Op = "deallocate"
+	OpDeclare          Op = "declare"
+	OpDeclareHold      Op = "declare_hold"
+	OpFetch            Op = "fetch"
+	OpClose            Op = "close"
+	OpSearchPath       Op = "search_path"
+	OpResetAll         Op = "reset_all"
+	OpDiscardAll       Op = "discard_all"
+	OpSchemaChange     Op = "schema_change"
+)
+
+// A CopyFormat is how COPY writes rows, with every default filled in.
+type CopyFormat struct {
+	CSV, Binary              bool
+	Header                   bool
+	Delimiter, Quote, Escape byte
+	Null                     string
+}

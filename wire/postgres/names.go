@@ -1,0 +1,138 @@
+package postgres
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// maxNameSize is as much of a name as the server looks at.
+const maxNameSize = 63
+
+// names mirrors the server's prepared statements and portals, which SQL and the protocol share.
+// An entry that the server has dropped does no harm, since using it fails there. What must never
+// happen is that the server has something other than the entry, so every change is undone if it fails.
+type names struct {
+	statements map[string]*prepared
+	portals    map[string]*portal
+	textBytes  int
+	// epoch moves on whenever a name in SQL could come to mean something else.
+	epoch int
+}
+
+type prepared struct {
+	text string
+	// paramTypes is the end of the Parse message: a count and that many OIDs.
+	paramTypes []byte
+	// judged is the last verdict on it. It is nil for one made by PREPARE, until that is bound.
+	judged wire.Statement
+}
+
+// A portal is a statement that is ready to run, or a cursor.
+type portal struct {
+	text      string
+	statement wire.Statement
+	// cursor is the portal that a FETCH or MOVE reads.
+	cursor *portal
+	epoch  int
+	meter  wire.Meter
+	rows   rowFilter
+
+	described, started, held bool
+}
+
+// source is the portal whose verdict and limits govern the rows.
+func (p *portal) source() *portal {
+	if p.cursor != nil {
+		return p.cursor
+	}
+	return p
+}
+
+func newNames() names {
+	return names{statements: map[string]*prepared{}, portals: map[string]*portal{}}
+}
+
+func keyOf(name []byte) string { return string(name[:min(len(name), maxNameSize)]) }
+
+func (n *names) textOf(name string) (string, bool) {
+	if statement := n.statements[name]; statement != nil {
+		return statement.text, true
+	}
+	return "", false
+}
+
+func (n *names) statementNamed(name string) (*prepared, error) {
+	if statement := n.statements[name]; statement != nil {
+		return statement, nil
+	}
+	if name == "" {
+		return nil, &serverError{stateNoSuchStatement, "unnamed prepared statement does not exist"}
+	}
+	return nil, &serverError{stateNoSuchStatement, fmt.Sprintf(`prepared statement "%s" does not exist`, name)}
+}
+
+func (n *names) portalNamed(noun, name string) (*portal, error) {
+	if p := n.portals[name]; p != nil {
+		return p, nil
+	}
+	return nil, &serverError{stateNoSuchPortal, fmt.Sprintf(`%s "%s" does not exist`, noun, name)}
+}
+
+// hasRoom reports whether one more statement or portal, with this text, may be kept.
+func (n *names) hasRoom(text string) bool {
+	return len(n.statements) <= wire.MaxPrepared && len(n.portals) <= wire.MaxPrepared && n.textBytes+len(text) <= wire.MaxPreparedBytes
+}
+
+// setStatement replaces an entry, or removes it for nil, and returns the old one.
+func (n *names) setStatement(name string, statement *prepared) *prepared {
+	old := n.statements[name]
+	if old != nil {
+		n.textBytes -= len(old.text)
+		delete(n.statements, name)
+	}
+	if statement != nil {
+		n.textBytes += len(statement.text)
+		n.statements[name] = statement
+	}
+	if name != "" {
+		n.epoch++
+	}
+	return old
+}
+
+// setPortal replaces an entry, or removes it for nil, and returns the old one.
+func (n *names) setPortal(name string, p *portal) *portal {
+	old := n.portals[name]
+	if old != nil {
+		n.textBytes -= len(old.text)
+		delete(n.portals, name)
+	}
+	if p != nil {
+		n.textBytes += len(p.text)
+		n.portals[name] = p
+	}
+	return old
+}
+
+// deallocateAll spares the unnamed statement, as the server does.
+func (n *names) deallocateAll() {
+	for name := range maps.Keys(n.statements) {
+		if name != "" {
+			n.setStatement(name, nil)
+		}
+	}
+}
+
+// closePortals closes them all, apart from cursors WITH HOLD if those are to be kept.
+func (n *names) closePortals(keepHeld bool) {
+	if len(n.portals) == 0 {
+		return
+	}
+	for name, p := range n.portals {
+		if !keepHeld || !p.held {
+			n.setPortal(name, nil)
+		}
+	}
+}

@@ -1,0 +1,129 @@
+// Package postgres speaks PostgreSQL's wire protocol to a client, and relays to the server what a guard allows.
+//
+// One goroutine runs a session. It forwards the client's messages and queues the reply that each one expects
+// (extended.go, simple.go), then reads the server's replies against that queue (replies.go), masking rows as they
+// pass (rows.go). A read costs one round trip. Anything that changes the session waits for the server's word first.
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// A Server serves the clients of one database connection.
+type Server struct {
+	// Connect opens the upstream session of an admitted client.
+	Connect func(context.Context, wire.Terms) (*Upstream, error)
+	// Explain is put before a statement to get the plan that its guard reads.
+	Explain string
+
+	verifiers verifiers
+	mu        sync.Mutex
+	watches   map[cancelKey]*wire.Watch
+}
+
+// An Upstream is an idle session on the real server, read-only by default.
+type Upstream struct {
+	Conn       net.Conn
+	ProcessID  uint32
+	Parameters map[string]string
+	SearchPath string
+	// Cancel returns once the server has the request.
+	Cancel func(context.Context) error
+}
+
+// A cancelKey is made here, so a client never learns the real server's.
+type cancelKey struct {
+	processID uint32
+	secret    string
+}
+
+// Serve talks to one client until it leaves or ctx ends. The caller closes conn.
+func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) error {
+	client := wire.NewStream(conn)
+	client.ReadBy(time.Now().Add(wire.LoginTimeout))
+	hello, err := readHello(client)
+	if err != nil {
+		return sendFatal(client, err)
+	}
+	if hello.cancel != nil {
+		srv.cancel(*hello.cancel)
+		return nil
+	}
+	if err := srv.verifiers.authenticate(client, gate, hello.login); err != nil {
+		return sendFatal(client, err)
+	}
+
+	var upstream *Upstream
+	var terms wire.Terms
+	guard, err := gate.Admit(ctx, hello.login, func(offered wire.Terms) (err error) {
+		terms = offered
+		upstream, err = srv.Connect(ctx, terms)
+		return err
+	})
+	if upstream != nil {
+		defer upstream.Conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = upstream.Conn.Close() })()
+	}
+	if err != nil {
+		return sendFatal(client, err)
+	}
+	defer guard.Close()
+
+	s := newSession(client, upstream, guard, terms, srv.Explain)
+	key := srv.register(upstream.ProcessID, hello.minorVersion, s.watch)
+	defer srv.unregister(key)
+	s.welcome(upstream.Parameters, key)
+	return s.serve(ctx)
+}
+
+// welcome tells the client what the server would after a login.
+func (s *session) welcome(parameters map[string]string, key cancelKey) {
+	send(s.client, &pgproto3.AuthenticationOk{})
+	for name, value := range parameters {
+		if name == defaultReadOnly && s.mayOpenForWriting() {
+			value = "off" // or a client that looks for a writable server would pass this one by
+		}
+		send(s.client, &pgproto3.ParameterStatus{Name: name, Value: value})
+	}
+	send(s.client, &pgproto3.BackendKeyData{ProcessID: key.processID, SecretKey: []byte(key.secret)})
+	send(s.client, &pgproto3.ReadyForQuery{TxStatus: statusIdle})
+}
+
+func (srv *Server) register(processID uint32, minorVersion uint16, watch *wire.Watch) cancelKey {
+	secret := make([]byte, 4)
+	if minorVersion >= 2 {
+		secret = make([]byte, 32)
+	}
+	_, _ = rand.Read(secret) // never fails
+	key := cancelKey{processID, string(secret)}
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	if srv.watches == nil {
+		srv.watches = map[cancelKey]*wire.Watch{}
+	}
+	srv.watches[key] = watch
+	return key
+}
+
+func (srv *Server) unregister(key cancelKey) {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	delete(srv.watches, key)
+}
+
+func (srv *Server) cancel(key cancelKey) {
+	srv.mu.Lock()
+	watch := srv.watches[key]
+	srv.mu.Unlock()
+	if watch != nil {
+		watch.Cancel()
+	}
+}

@@ -1,0 +1,263 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// errFailed unwinds the handling of a message once the client has been sent an error.
+var errFailed = errors.New("the statement failed")
+
+// A breakdown ends the session.
+type breakdown struct{ error }
+
+func (b breakdown) Unwrap() error { return b.error }
+
+// maxUnanswered bounds what is sent while replies are owed. It fits any socket buffer, so that
+// a write to the server can never block while the server is blocked writing to us.
+const maxUnanswered = 8 << 10
+
+// maxOtherMessage is the server's own bound on the messages that hold only names.
+const maxOtherMessage = 10_000
+
+type session struct {
+	client, server *wire.Stream
+	watch          *wire.Watch
+	guard          wire.Guard
+	terms          wire.Terms
+	explain        string
+	// ownName names our own statement, portal and savepoint. No client can guess it.
+	ownName string
+
+	names
+	batch
+	transaction
+	path searchPath
+
+	// queue[head:] are the replies that the server still owes.
+	queue []expected
+	head  int
+	page  page
+
+	bind    bindMessage
+	fields  []wire.Field
+	scratch []byte
+	// These are method values, made once because each costs an allocation.
+	boundParams  func() []wire.Param
+	preparedText func(string) (string, bool)
+}
+
+// A batch is one Query, or the messages up to a Sync.
+type batch struct {
+	simple bool
+	// failed says that the client has been sent an error. What follows is skipped.
+	failed bool
+	// serverFailed says that the server has met an error too.
+	serverFailed bool
+	// unsynced says that the server has had extended messages since its last ReadyForQuery.
+	unsynced bool
+	// streaming says that a queued statement could still be stopped by a limit.
+	streaming bool
+	// stepping says that a queued statement changes how later ones are judged or run.
+	stepping bool
+	// tentative says that something was done which must not commit if a later statement is stopped.
+	tentative bool
+}
+
+func newSession(client *wire.Stream, upstream *Upstream, guard wire.Guard, terms wire.Terms, explain string) *session {
+	s := &session{
+		client: client, server: wire.NewStream(upstream.Conn), guard: guard, terms: terms, explain: explain,
+		ownName: "sqlward_" + rand.Text(),
+		names:   newNames(),
+		path:    searchPath{current: upstream.SearchPath, initial: upstream.SearchPath},
+	}
+	s.watch = wire.NewWatch(s.client, s.server, upstream.Cancel)
+	s.client.WriteTimeout, s.server.WriteTimeout = terms.Limits.Time, terms.Limits.Time
+	s.boundParams, s.preparedText = s.bind.params, s.textOf
+	s.status = statusIdle
+	s.standby = upstream.Parameters["in_hot_standby"] == "on"
+	s.resetAccessMode()
+	return s
+}
+
+func (s *session) serve(ctx context.Context) error {
+	for {
+		kind, size, err := s.nextHeader()
+		if err == nil && kind == msgTerminate {
+			err = io.EOF
+		}
+		if err == nil {
+			err = s.handle(ctx, kind, size)
+		}
+		if err != nil {
+			return s.end(err)
+		}
+	}
+}
+
+// nextHeader sends the client what it is owed, if we are about to wait for it.
+func (s *session) nextHeader() (kind byte, size int, err error) {
+	if buffered := s.client.Buffered(); len(buffered) < headerSize || len(buffered) < messageSize(buffered) {
+		if err := s.client.Flush(); err != nil {
+			return 0, 0, err
+		}
+		s.client.Trim()
+		s.server.Trim()
+		var deadline time.Time
+		if s.status != statusIdle || s.unsynced {
+			deadline = time.Now().Add(s.terms.Limits.IdleTransaction)
+		}
+		s.client.ReadBy(deadline)
+	}
+	return peekHeader(s.client)
+}
+
+// handle deals with one message. An error from it ends the session.
+func (s *session) handle(ctx context.Context, kind byte, size int) error {
+	switch kind {
+	case msgCopyData, msgCopyDone, msgCopyFail: // a client may go on sending after its COPY FROM was refused
+		return s.client.Discard(size)
+	case msgSync:
+		if err := s.client.Discard(size); err != nil {
+			return err
+		}
+		return s.ready(ctx)
+	case msgQuery, msgFunctionCall:
+		// Inside an unfinished batch they are skipped after an error, like anything else.
+		if err := s.report(ctx, s.await(ctx)); err != nil {
+			return err
+		}
+		s.simple = !s.failed
+	case msgParse, msgBind, msgDescribe, msgExecute, msgClose, msgFlush:
+	default:
+		return violation(fmt.Sprintf("invalid frontend message type %d", kind))
+	}
+	if s.failed {
+		return s.client.Discard(size)
+	}
+	if err := s.report(ctx, s.dispatch(ctx, kind, size)); err != nil || !s.simple {
+		return err
+	}
+	return s.ready(ctx)
+}
+
+func (s *session) dispatch(ctx context.Context, kind byte, size int) error {
+	message, err := s.readMessage(kind, size)
+	if err != nil {
+		return err
+	}
+	if s.stepping || s.server.Unsent()+size > maxUnanswered {
+		if err := s.await(ctx); err != nil {
+			return err
+		}
+	}
+	switch kind {
+	case msgQuery:
+		return s.query(ctx, message)
+	case msgParse:
+		return s.parse(ctx, message)
+	case msgBind:
+		return s.bindPortal(ctx, message)
+	case msgDescribe:
+		return s.describe(message)
+	case msgExecute:
+		return s.execute(ctx, message)
+	case msgClose:
+		return s.closeName(message)
+	case msgFlush:
+		return s.flush(ctx)
+	default:
+		return s.refuseUnjudged("", wire.Refuse(wire.FunctionDenied, "the fast-path function call is not supported; call the function in a SELECT"))
+	}
+}
+
+// readMessage takes the next message, or discards one that is too large and refuses it.
+func (s *session) readMessage(kind byte, size int) ([]byte, error) {
+	var refusal *wire.Refusal
+	switch kind {
+	case msgQuery, msgParse:
+		// Parse also holds a name and up to 65,535 type OIDs. The guard checks the text's exact size.
+		if size > wire.MaxStatementBytes+maxOtherMessage+4<<16 {
+			refusal = wire.TooLong("a statement", size, wire.MaxStatementBytes)
+		}
+	case msgBind, msgFunctionCall:
+		if size > wire.MaxParamBytes {
+			refusal = wire.TooLong("a list of parameters", size, wire.MaxParamBytes)
+		}
+	default:
+		if size > maxOtherMessage {
+			return nil, breakdown{violation("invalid message length")}
+		}
+	}
+	if refusal == nil {
+		return s.client.Next(size)
+	}
+	if err := s.client.Discard(size); err != nil {
+		return nil, err
+	}
+	if kind != msgBind {
+		s.setStatement("", nil) // it may have been meant to replace the unnamed one
+	}
+	return nil, s.refuseUnjudged("", refusal)
+}
+
+func (s *session) refuseUnjudged(text string, refusal *wire.Refusal) error {
+	s.guard.Refused(text, refusal)
+	return refusal
+}
+
+// report sends the client a refusal, after the replies that come before it, and makes the server
+// fail as if the error were its own. It returns only errors that end the session.
+func (s *session) report(ctx context.Context, err error) error {
+	if err == nil || errors.Is(err, errFailed) {
+		return nil
+	}
+	response := responseFor(err, "ERROR")
+	if _, broken := errors.AsType[breakdown](err); broken || response == nil {
+		return err
+	}
+	if err := s.await(ctx); err != nil {
+		return s.report(ctx, err)
+	}
+	send(s.client, response)
+	s.failed = true
+	s.failServer()
+	return nil
+}
+
+// end stops what is still running upstream, records it, and tells the client why if it is still there.
+func (s *session) end(cause error) error {
+	s.watch.Cancel()
+	s.watch.End()
+	for i := s.head; i < len(s.queue); i++ {
+		s.finish(&s.queue[i], wire.Outcome{ServerError: stateConnectionFailure})
+	}
+	if s.committing {
+		s.finishCommit(wire.Outcome{ServerError: stateOutcomeUnknown, Unknown: true})
+	}
+	if s.server.Unsent() == 0 {
+		s.server.Write(terminateMessage)
+		_ = s.server.Flush() // only a courtesy to the server's log
+	}
+	_, broken := errors.AsType[breakdown](cause)
+	switch {
+	case !broken && errors.Is(cause, io.EOF), errors.Is(cause, wire.ErrClientGone):
+		return nil
+	case !broken && errors.Is(cause, os.ErrDeadlineExceeded):
+		cause = &serverError{stateIdleInTransaction, s.refuseUnjudged("", s.terms.Limits.TooIdle()).Error()}
+	case broken && s.committing:
+		cause = &serverError{stateOutcomeUnknown,
+			"sqlward lost the database during the commit, so the outcome is unknown; inspect the data before you try again"}
+	case broken && responseFor(cause, "") == nil:
+		cause = errors.Join(cause, &serverError{stateConnectionFailure,
+			"sqlward lost the database, and anything uncommitted was rolled back; connect again"})
+	}
+	return sendFatal(s.client, cause)
+}

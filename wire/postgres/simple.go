@@ -1,0 +1,42 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// A simple Query has no parameter types, formats or values.
+var (
+	noParamTypes  = []byte{0, 0}
+	noParamValues = []byte{0, 0, 0, 0}
+)
+
+func noParams() []wire.Param { return nil }
+
+// query takes a simple Query through the steps that Parse, Bind and Execute take one by one.
+func (s *session) query(ctx context.Context, message []byte) error {
+	if len(message) == headerSize || message[len(message)-1] != 0 {
+		return errMalformed
+	}
+	text := string(message[headerSize : len(message)-1])
+	s.setStatement("", nil)
+	s.setPortal("", nil)
+	judged, err := s.judge(ctx, text, noParams, nil)
+	if err != nil {
+		return err
+	}
+	p, err := s.newPortal(text, judged)
+	if err != nil {
+		return err
+	}
+	s.openFor(judged.Order(), "")
+	if judged.Order().NeedsPlan {
+		confined := s.confine(p)
+		if err := s.checkPlan(ctx, p, noParamTypes, noParamValues); err != nil {
+			return err
+		}
+		s.release(confined)
+	}
+	return s.run(ctx, p, message, false)
+}

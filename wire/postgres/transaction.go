@@ -1,0 +1,238 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// The states of a transaction, as ReadyForQuery gives them.
+const (
+	statusIdle    = 'I'
+	statusInBlock = 'T'
+	statusAborted = 'E'
+)
+
+const defaultReadOnly = "default_transaction_read_only"
+
+// transaction is what is known of the server's transaction.
+//
+// The upstream session is read-only by default, and no server switches to read-write after a first query.
+// So the transaction of a role that may write is opened for writing before its first statement, unless that is a lone read.
+type transaction struct {
+	status byte
+	// ownBlock says that we sent the BEGIN, and so end the transaction with the batch.
+	ownBlock bool
+	// accessSettled says that the transaction's access mode needs nothing more from us.
+	accessSettled bool
+	// prefersReadOnly says that the client has made its own transactions read-only by default.
+	prefersReadOnly bool
+	standby         bool
+
+	changedSchema bool
+	// schemaToReload says that a transaction with DDL has ended, and the guard has yet to hear.
+	schemaToReload bool
+	// secretsAtCommit says that work put off until the commit could quote a secret in an error.
+	secretsAtCommit bool
+	writes
+}
+
+func (s *session) mayOpenForWriting() bool {
+	return s.terms.MayWrite && !s.prefersReadOnly && !s.standby
+}
+
+func (s *session) resetAccessMode() {
+	asked := lastValue(s.terms.Settings, defaultReadOnly)
+	s.prefersReadOnly = asked != "" && !isOff(asked)
+}
+
+// openFor gives a statement the transaction that it needs.
+func (s *session) openFor(order *wire.Order, statementName string) {
+	if !s.terms.MayWrite || s.status == statusAborted {
+		return
+	}
+	if s.status == statusInBlock {
+		if !s.accessSettled && s.mayOpenForWriting() {
+			s.own("SET TRANSACTION READ WRITE")
+		}
+		s.accessSettled = true
+		return
+	}
+	takesSnapshot := order.Read || order.Inner != ""
+	mayPrecedeWrite := takesSnapshot && !s.simple && !s.endsBatch(statementName)
+	// What follows a BEGIN in the same text would come before our SET TRANSACTION.
+	beginsAndGoesOn := len(order.Steps) > 1 && order.Steps[0].Op == wire.OpBegin
+	if order.Write || mayPrecedeWrite || beginsAndGoesOn {
+		s.beginOwnBlock()
+	}
+}
+
+func (s *session) beginOwnBlock() {
+	if s.mayOpenForWriting() {
+		s.own("BEGIN READ WRITE")
+	} else {
+		s.own("BEGIN")
+	}
+	s.status, s.ownBlock, s.accessSettled = statusInBlock, true, true
+}
+
+// confine makes the server read-only for a read that could write through a function. Release undoes it.
+func (s *session) confine(p *portal) (confined bool) {
+	order := p.source().statement.Order()
+	if !s.terms.MayWrite || !order.RunsUserCode || !order.Read || s.status == statusAborted {
+		return false
+	}
+	if s.status == statusIdle {
+		s.beginOwnBlock()
+	}
+	s.own("SAVEPOINT " + s.ownName)
+	s.own("SET TRANSACTION READ ONLY")
+	return true
+}
+
+// release ends the savepoint, which brings back the access mode from before it.
+func (s *session) release(confined bool) {
+	if confined {
+		s.own("RELEASE " + s.ownName)
+	}
+}
+
+// follow applies the effect of a statement that the server has completed.
+func (s *session) follow(step wire.Step, p *portal) {
+	switch step.Op {
+	case wire.OpBegin, wire.OpBeginReadOnly:
+		s.status, s.ownBlock = statusInBlock, false
+		s.accessSettled = s.accessSettled || step.Op == wire.OpBeginReadOnly
+	case wire.OpCommit, wire.OpRollback:
+		s.endTransaction()
+	case wire.OpCommitChain, wire.OpRollbackChain:
+		ownBlock := s.ownBlock
+		s.endTransaction()
+		s.status, s.ownBlock, s.accessSettled = statusInBlock, ownBlock, true
+	case wire.OpSavepoint, wire.OpRollbackTo:
+		s.status, s.accessSettled = statusInBlock, true
+		s.path.mayRevert()
+	case wire.OpDefaultReadOnly, wire.OpDefaultReadWrite:
+		s.prefersReadOnly = step.Op == wire.OpDefaultReadOnly
+	case wire.OpSchemaChange:
+		s.changedSchema = true
+	case wire.OpSearchPath:
+		s.path.mayChange()
+		s.epoch++
+	case wire.OpResetAll:
+		s.resetSettings()
+	case wire.OpDiscardAll:
+		s.resetSettings()
+		s.deallocateAll()
+		s.closePortals(false)
+	default:
+		s.followName(step, p)
+	}
+}
+
+func (s *session) followName(step wire.Step, p *portal) {
+	switch {
+	case step.Op == wire.OpPrepare:
+		s.setStatement(step.Name, &prepared{text: p.statement.Order().Inner, paramTypes: noParamTypes})
+	case step.Op == wire.OpDeclare, step.Op == wire.OpDeclareHold:
+		s.setPortal(step.Name, &portal{text: p.text, statement: p.statement, started: true, held: step.Op == wire.OpDeclareHold})
+	case step.Op == wire.OpDeallocate && step.Name == "":
+		s.deallocateAll()
+	case step.Op == wire.OpDeallocate:
+		s.setStatement(step.Name, nil)
+	case step.Op == wire.OpClose && step.Name == "":
+		s.closePortals(false)
+	case step.Op == wire.OpClose:
+		s.setPortal(step.Name, nil)
+	}
+}
+
+func (s *session) resetSettings() {
+	s.resetAccessMode()
+	if s.path.unsettled || s.path.current != s.path.initial {
+		s.path.mayChange()
+		s.epoch++
+	}
+}
+
+func (s *session) endTransaction() {
+	s.transaction = transaction{
+		status: statusIdle, prefersReadOnly: s.prefersReadOnly, standby: s.standby,
+		schemaToReload: s.schemaToReload || s.changedSchema,
+	}
+	s.closePortals(true)
+	s.path.mayRevert()
+}
+
+// ready ends a batch: it commits or rolls back what the server would at this point, and tells the client the state.
+func (s *session) ready(ctx context.Context) error {
+	if s.ownBlock || s.tentative && s.streaming {
+		if err := s.report(ctx, s.await(ctx)); err != nil {
+			return err
+		}
+	}
+	if s.ownBlock && !s.failed {
+		if err := s.report(ctx, s.commitOwnBlock(ctx)); err != nil {
+			return err
+		}
+	}
+	if err := s.sync(ctx); err != nil {
+		return err
+	}
+	if s.ownBlock && s.status != statusIdle {
+		s.own("ROLLBACK")
+		if err := s.sync(ctx); err != nil {
+			return err
+		}
+		if s.status != statusIdle {
+			return breakdown{errors.New("the database did not roll back")}
+		}
+	}
+	if !s.failed && s.withheld != nil {
+		s.client.Write(s.withheld)
+	}
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	s.batch = batch{}
+	s.client.Write(append(s.scratch[:0], msgReadyForQuery, 0, 0, 0, 5, s.status))
+	return nil
+}
+
+// sync brings the server to ReadyForQuery. A statement stopped on the way leaves one more message to send.
+func (s *session) sync(ctx context.Context) error {
+	for s.unsynced || len(s.queue) > 0 {
+		if s.unsynced {
+			s.forward(syncMessage, expected{sent: msgSync})
+		}
+		if err := s.await(ctx); err != nil && !errors.Is(err, errFailed) {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle catches up with what the batch did to the session, before the client can send more.
+func (s *session) settle(ctx context.Context) error {
+	if s.status == statusIdle {
+		s.endTransaction()
+		s.path.unsettled = false
+	}
+	s.reloadSchema(ctx)
+	if !s.path.stale {
+		return nil
+	}
+	s.batch = batch{simple: true}
+	if err := s.readSearchPath(ctx); !errors.Is(err, errFailed) {
+		return err
+	}
+	return s.sync(ctx)
+}
+
+func (s *session) reloadSchema(ctx context.Context) {
+	if s.schemaToReload {
+		s.schemaToReload = false
+		s.guard.SchemaChanged(ctx)
+	}
+}
