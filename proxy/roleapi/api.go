@@ -61,7 +61,6 @@ const (
 // A Role is what the holder of a secret may know of its own rights.
 type Role struct {
 	Name        string       `json:"name"`
-	Mode        string       `json:"mode"`
 	Limits      Limits       `json:"limits"`
 	Connections []Connection `json:"connections"`
 }
@@ -80,6 +79,7 @@ type Limits struct {
 type Connection struct {
 	Name   string `json:"name"`
 	Engine Engine `json:"engine"`
+	Mode   string `json:"mode"`
 }
 
 // A Session is one client of a database server. Its statement has no literals, comments or names of ungranted tables.
@@ -107,8 +107,11 @@ type Call struct {
 	Client     string        `json:"client"`
 	Connection string        `json:"connection,omitempty"`
 	Database   string        `json:"database,omitempty"`
-	SQL        string        `json:"sql,omitempty"`
 	Duration   time.Duration `json:"duration"`
-	// Error is what the agent was told, if the call failed.
-	Error string `json:"error,omitempty"`
+	// Arguments is the JSON text that the agent sent, cut short if it is long.
+	Arguments string `json:"arguments,omitempty"`
+	Failed    bool   `json:"failed,omitempty"`
+	// Code and Reason are those of a refusal. A database's own error is not passed on, since it may quote a row.
+	Code   string `json:"code,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }

@@ -2,6 +2,7 @@ package roleapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 )
 
 // The paths of the API. Each takes the role's secret as a bearer token, and connection and database as query parameters.
@@ -27,64 +29,73 @@ const (
 )
 
 const (
+	connectTime     = 10 * time.Second
+	idleTime        = time.Minute
 	idleConnections = 16
 	maxErrorText    = 4 << 10
 )
 
-// A Client is the API of a server in another process.
-type Client struct {
-	base, secret string
-	// transport follows no redirect, so the secret goes to base alone.
+// A Remote is a server in another process.
+type Remote struct {
+	base string
+	// transport follows no redirect, so a secret goes to base alone.
 	transport *http.Transport
-
-	mu      sync.Mutex
-	schemas map[[2]string]*Schema
 }
 
-// NewClient returns the client of the server whose mcp.listen has the given URL, with or without /mcp.
-func NewClient(serverURL, secret string) (*Client, error) {
+// NewRemote returns the server whose mcp.listen has the given URL, with or without /mcp.
+func NewRemote(serverURL string) (*Remote, error) {
 	u, err := url.Parse(serverURL)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
 		return nil, errors.New("write the server's URL as http://HOST:PORT or https://HOST:PORT, with no secret in it")
 	}
 	path := strings.TrimSuffix(strings.TrimSuffix(u.EscapedPath(), "/"), "/mcp")
-	return newClient(u.Scheme+"://"+u.Host+path, secret), nil
+	return newRemote(u.Scheme+"://"+u.Host+path, "tcp", ""), nil
 }
 
-// NewSocketClient returns the client of the server that listens on a Unix socket.
-func NewSocketClient(path, secret string) *Client {
-	c := newClient("http://localhost", secret)
-	c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", path)
-	}
-	return c
-}
+// NewSocketRemote returns the server that listens on a Unix socket.
+func NewSocketRemote(path string) *Remote { return newRemote("http://localhost", "unix", path) }
 
-func newClient(base, secret string) *Client {
+// newRemote dials address, or if that is empty the host of base.
+func newRemote(base, network, address string) *Remote {
 	// Dial's upgrade exists only in HTTP/1.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
-	transport := &http.Transport{Protocols: &protocols, MaxIdleConnsPerHost: idleConnections}
-	return &Client{base: base, secret: secret, transport: transport, schemas: map[[2]string]*Schema{}}
+	dialer := &net.Dialer{Timeout: connectTime}
+	return &Remote{base: base, transport: &http.Transport{
+		Protocols: &protocols, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTime, TLSHandshakeTimeout: connectTime,
+		DialContext: func(ctx context.Context, _, host string) (net.Conn, error) {
+			return dialer.DialContext(ctx, network, cmp.Or(address, host))
+		},
+	}}
 }
 
-// Role implements API.
-func (c *Client) Role(ctx context.Context) (*Role, error) {
+// As returns the API of the role that has a secret. Its first use shows whether any role has.
+func (r *Remote) As(secret string) API {
+	return &client{Remote: r, secret: secret, schemas: map[[2]string]*Schema{}}
+}
+
+type client struct {
+	*Remote
+	secret string
+
+	mu      sync.Mutex
+	schemas map[[2]string]*Schema
+}
+
+func (c *client) Role(ctx context.Context) (*Role, error) {
 	return get[*Role](ctx, c, PathRole, nil)
 }
 
-// Databases implements API.
-func (c *Client) Databases(ctx context.Context, connection string) ([]string, error) {
+func (c *client) Databases(ctx context.Context, connection string) ([]string, error) {
 	return get[[]string](ctx, c, PathDatabases, url.Values{"connection": {connection}})
 }
 
-// Sessions implements API.
-func (c *Client) Sessions(ctx context.Context, connection string) ([]Session, error) {
+func (c *client) Sessions(ctx context.Context, connection string) ([]Session, error) {
 	return get[[]Session](ctx, c, PathSessions, url.Values{"connection": {connection}})
 }
 
-// Schema implements API. The server answers null in place of a version that the client already has.
-func (c *Client) Schema(ctx context.Context, connection, database string) (*Schema, error) {
+// Schema relies on the server to answer null in place of a version that the client already has.
+func (c *client) Schema(ctx context.Context, connection, database string) (*Schema, error) {
 	key := [2]string{connection, database}
 	query := url.Values{"connection": {connection}, "database": {database}}
 	c.mu.Lock()
@@ -106,8 +117,7 @@ func (c *Client) Schema(ctx context.Context, connection, database string) (*Sche
 	return schema, nil
 }
 
-// Record implements API.
-func (c *Client) Record(ctx context.Context, call Call) error {
+func (c *client) Record(ctx context.Context, call Call) error {
 	body, err := json.Marshal(call)
 	if err != nil {
 		return err
@@ -123,8 +133,7 @@ func (c *Client) Record(ctx context.Context, call Call) error {
 	return response.Body.Close()
 }
 
-// Dial implements API.
-func (c *Client) Dial(ctx context.Context, connection string, access Access) (Wire, error) {
+func (c *client) Dial(ctx context.Context, connection string, access Access) (Wire, error) {
 	var conn net.Conn
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { conn = info.Conn }})
 	request, err := c.newGet(ctx, PathWire, url.Values{"connection": {connection}, "access": {string(access)}})
@@ -140,7 +149,7 @@ func (c *Client) Dial(ctx context.Context, connection string, access Access) (Wi
 	return &tunnel{Conn: conn, incoming: response.Body}, nil
 }
 
-func get[T any](ctx context.Context, c *Client, path string, query url.Values) (value T, err error) {
+func get[T any](ctx context.Context, c *client, path string, query url.Values) (value T, err error) {
 	request, err := c.newGet(ctx, path, query)
 	if err != nil {
 		return value, err
@@ -158,12 +167,12 @@ func get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 	return value, err
 }
 
-func (c *Client) newGet(ctx context.Context, path string, query url.Values) (*http.Request, error) {
+func (c *client) newGet(ctx context.Context, path string, query url.Values) (*http.Request, error) {
 	return http.NewRequestWithContext(ctx, http.MethodGet, c.base+path+"?"+query.Encode(), http.NoBody)
 }
 
 // send turns every status but the wanted one into an error.
-func (c *Client) send(request *http.Request, want int) (*http.Response, error) {
+func (c *client) send(request *http.Request, want int) (*http.Response, error) {
 	request.Header.Set("Authorization", "Bearer "+c.secret)
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {

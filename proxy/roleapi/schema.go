@@ -27,10 +27,8 @@ type Table struct {
 	Kind    string `json:"kind,omitempty"`
 	Comment string `json:"comment,omitempty"`
 	// Rows is the server's estimate, or negative if it has none.
-	Rows       int64 `json:"rows"`
-	Partitions int   `json:"partitions,omitempty"`
-	// Closed says why the table cannot be read for now.
-	Closed     string   `json:"closed,omitempty"`
+	Rows       int64    `json:"rows"`
+	Partitions int      `json:"partitions,omitempty"`
 	Columns    []Column `json:"columns"`
 	PrimaryKey []string `json:"primary_key,omitempty"`
 	// ForeignKeys leaves out those to ungranted tables.

@@ -47,7 +47,7 @@ func (t *tunnel) Tag(tag Tag) {
 }
 
 func appendFrame(frames []byte, kind byte, payload []byte) []byte {
-	frames = binary.BigEndian.AppendUint32(append(frames, kind), uint32(len(payload))) //nolint:gosec // No message nears 4 GiB.
+	frames = binary.BigEndian.AppendUint32(append(frames, kind), uint32(len(payload)))
 	return append(frames, payload...)
 }
 

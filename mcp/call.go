@@ -1,0 +1,73 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
+)
+
+// A call is one use of a tool.
+type call struct {
+	arguments
+	*link
+	role *roleapi.Role
+	tag  roleapi.Tag
+	// connection is the one that the arguments name, if the tool needs one.
+	connection roleapi.Connection
+	searches   *searchIndexes
+	// buffer is empty space for the answer.
+	buffer []byte
+}
+
+func (c *call) run(ctx context.Context, t *tool, given json.RawMessage) ([]byte, error) {
+	if err := t.decode(given, &c.arguments); err != nil {
+		return nil, err
+	}
+	if len(t.parameters) > 0 {
+		var err error
+		if c.connection, err = c.connectionNamed(c.Connection); err != nil {
+			return nil, err
+		}
+	}
+	answer, err := t.run(ctx, c)
+	if errors.Is(err, roleapi.ErrUnreachable) || errors.Is(err, errSessionLost) {
+		return nil, fmt.Errorf("sqlward: no write happened, and it is safe to call again: %w", err)
+	}
+	return answer, err
+}
+
+func (c *call) connectionNamed(name string) (roleapi.Connection, error) {
+	all := c.role.Connections
+	if name == "" && len(all) == 1 {
+		return all[0], nil
+	}
+	for _, connection := range all {
+		if connection.Name == name {
+			return connection, nil
+		}
+	}
+	if name == "" {
+		return roleapi.Connection{}, fmt.Errorf("pass connection; role %s has: %s", c.role.Name, connectionList(c.role))
+	}
+	return roleapi.Connection{}, fmt.Errorf("sqlward: unknown_name: no connection %q; role %s has: %s", name, c.role.Name, connectionList(c.role))
+}
+
+// target is where the call's reads go.
+func (c *call) target() target {
+	return target{connection: c.connection, database: c.Database, access: roleapi.QueryOnly}
+}
+
+// encode writes compact JSON, leaving <, > and & as they are, since an escape costs the agent tokens.
+func encode[T any](value T) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), nil
+}

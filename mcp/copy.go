@@ -1,0 +1,150 @@
+package mcp
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
+)
+
+// maxParams is as many as either protocol can count.
+const maxParams = 1<<16 - 1
+
+type copyAnswer struct {
+	Status string `json:"status"`
+	Table  string `json:"table"`
+	Rows   int64  `json:"rows"`
+}
+
+func copyData(ctx context.Context, c *call) ([]byte, error) {
+	to, into, err := c.destination(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := c.rowsToCopy(ctx)
+	if err != nil {
+		return nil, err
+	}
+	insert, err := insertStatement(into, rows)
+	if err != nil {
+		return nil, err
+	}
+	answer := copyAnswer{Status: "committed", Table: into.sqlName()}
+	if len(rows.rows) == 0 {
+		answer.Status = "no_rows"
+		return encode(answer)
+	}
+	answer.Rows, err = c.pool.run(ctx, to, c.tag, insert, &grid{})
+	_, unsent := errors.AsType[*unsentError](err)
+	if _, refused := errors.AsType[*serverError](err); err != nil && !refused && !unsent {
+		// The cause is not wrapped, since whoever sees errSessionLost tells the agent that no write happened.
+		return nil, fmt.Errorf("sqlward: the write may have happened: the INSERT was sent, but no answer came (%s). "+
+			"Look at %s before you try again", err.Error(), answer.Table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return encode(answer)
+}
+
+func (c *call) destination(ctx context.Context) (target, table, error) {
+	to := target{connection: c.connection, database: c.ToDatabase, access: roleapi.AsGranted}
+	if c.ToConnection != "" {
+		var err error
+		if to.connection, err = c.connectionNamed(c.ToConnection); err != nil {
+			return to, table{}, err
+		}
+	}
+	if to.connection == c.connection && to.database == "" {
+		to.database = c.Database
+	}
+	// A write goes to the database that was named or the default, never to one where a search found the name.
+	database, err := c.openDatabase(ctx, to.connection, to.database)
+	if err != nil {
+		return to, table{}, err
+	}
+	into, err := catalog{databases: []*grantedDatabase{database}}.find(c.Table)
+	return to, into, err
+}
+
+func (c *call) rowsToCopy(ctx context.Context) (*grid, error) {
+	rows := &grid{}
+	_, err := c.pool.run(ctx, c.target(), c.tag, statement{c.SQL, c.Params}, rows)
+	switch {
+	case errors.Is(err, errSinkFull):
+		return nil, fmt.Errorf("sqlward: byte_limit: nothing was copied, since the rows take more than %d MiB; copy them in smaller ranges", maxGridBytes>>20)
+	case leftRowsOut(err):
+		return nil, fmt.Errorf("%w\nNothing was copied, since the result would be truncated; copy it in smaller ranges", err)
+	case err != nil:
+		return nil, err
+	}
+	for _, column := range rows.columns {
+		if column.masked {
+			return nil, fmt.Errorf("sqlward: sensitive_use: nothing was copied: %s is masked, so only stand-ins would be stored; leave it out", column.name)
+		}
+	}
+	if width := len(rows.columns); len(rows.rows)*width > maxParams {
+		return nil, fmt.Errorf("sqlward: row_limit: nothing was copied: one INSERT takes %d values; copy at most %d rows at a time", maxParams, maxParams/width)
+	}
+	return rows, nil
+}
+
+func insertStatement(into table, rows *grid) (statement, error) {
+	names, err := insertColumns(into, rows.columns)
+	if err != nil {
+		return statement{}, err
+	}
+	d := into.database.dialect
+	var params []param
+	tuples := make([]string, len(rows.rows))
+	placeholders := make([]string, len(names))
+	for i, cells := range rows.rows {
+		for j, cell := range cells {
+			value, err := paramOf(rows.columns[j].kind, cell)
+			if err != nil {
+				return statement{}, err
+			}
+			params = append(params, value)
+			placeholders[j] = d.placeholder(len(params))
+		}
+		tuples[i] = "(" + strings.Join(placeholders, ",") + ")"
+	}
+	sql := fmt.Sprintf("INSERT INTO %s.%s (%s) VALUES %s",
+		d.quote(into.Schema), d.quote(into.Name.Table), strings.Join(names, ", "), strings.Join(tuples, ","))
+	return statement{sql, params}, nil
+}
+
+// insertColumns gives the quoted name of the table's column for each column of the query.
+func insertColumns(into table, columns []column) ([]string, error) {
+	names := make([]string, len(columns))
+	for i, from := range columns {
+		found := slices.IndexFunc(into.Columns, func(c roleapi.Column) bool { return c.Name == from.name })
+		if found < 0 {
+			found = slices.IndexFunc(into.Columns, func(c roleapi.Column) bool { return strings.EqualFold(c.Name, from.name) })
+		}
+		if found < 0 {
+			return nil, fmt.Errorf("sqlward: unknown_name: %s has no column %q; use AS to name it after one of: %s",
+				into.sqlName(), from.name, strings.Join(into.columnNames(), ", "))
+		}
+		names[i] = into.database.dialect.quote(into.Columns[found].Name)
+	}
+	return names, nil
+}
+
+func paramOf(kind valueKind, cell []byte) (param, error) {
+	switch {
+	case cell == nil:
+		return param{}, nil
+	case kind == kindBool:
+		return param{kind, strconv.AppendBool(nil, string(cell) == "t")}, nil
+	case kind == kindBytes:
+		raw, err := hex.AppendDecode([]byte{}, cell[min(len(`\x`), len(cell)):])
+		return param{kind, raw}, err
+	}
+	return param{kind, cell}, nil
+}

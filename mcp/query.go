@@ -1,0 +1,102 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+	"strconv"
+)
+
+// maxAnswerBytes bounds the text of a query's answer.
+const maxAnswerBytes = 256 << 10
+
+// maxTypeName is the room kept for each type name that has to be looked up after the rows.
+const maxTypeName = 160
+
+func query(ctx context.Context, c *call) ([]byte, error) {
+	answer := &queryAnswer{text: c.buffer}
+	_, err := c.pool.run(ctx, c.target(), c.tag, statement{c.SQL, c.Params}, answer)
+	truncated := leftRowsOut(err)
+	if err != nil && !truncated {
+		return nil, err
+	}
+	if answer.headLength == 0 {
+		answer.start(nil)
+	}
+	if slices.ContainsFunc(answer.columns, func(c column) bool { return c.typeName == "" }) {
+		c.nameTypes(ctx, answer.columns)
+		answer.text = slices.Replace(answer.text, 0, answer.headLength, appendHead(nil, answer.columns)...)
+	}
+	return append(strconv.AppendBool(append(answer.text, `],"truncated":`...), truncated), '}'), nil
+}
+
+// nameTypes names the types that are not built in after the granted columns that have them.
+func (c *call) nameTypes(ctx context.Context, columns []column) {
+	names := map[uint32]string{}
+	if schema, err := c.api.Schema(ctx, c.connection.Name, c.Database); err == nil {
+		names = schema.TypeNames
+	}
+	for i := range columns {
+		if unnamed := &columns[i]; unnamed.typeName == "" {
+			if unnamed.typeName = names[unnamed.typeID]; unnamed.typeName == "" {
+				unnamed.typeName = "oid:" + strconv.FormatUint(uint64(unnamed.typeID), 10)
+			}
+		}
+	}
+}
+
+// A queryAnswer is a sink that appends each row straight to the answer's JSON.
+type queryAnswer struct {
+	text    []byte
+	columns []column
+	// headLength is where the rows start in text, and room is where they must end.
+	headLength, room int
+}
+
+func (a *queryAnswer) start(columns []column) {
+	a.columns, a.text = columns, appendHead(a.text[:0], columns)
+	a.headLength, a.room = len(a.text), maxAnswerBytes-len(`],"truncated":false}`)
+	for _, c := range columns {
+		if c.typeName == "" {
+			a.room -= maxTypeName
+		}
+	}
+}
+
+func (a *queryAnswer) row(cells [][]byte) bool {
+	text := a.text
+	if len(text) > a.headLength {
+		text = append(text, ',')
+	}
+	text = append(text, '[')
+	for i, cell := range cells {
+		if len(text)+len(cell) > a.room {
+			return false
+		}
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = appendValue(text, a.columns[i].kind, cell)
+	}
+	if len(text) >= a.room {
+		return false
+	}
+	text = append(text, ']')
+	a.text = text
+	return true
+}
+
+func appendHead(text []byte, columns []column) []byte {
+	text = append(text, `{"columns":[`...)
+	for i, c := range columns {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = appendString(append(text, `{"name":`...), []byte(c.name))
+		text = appendString(append(text, `,"type":`...), []byte(c.typeName))
+		if c.masked {
+			text = append(text, `,"masked":true`...)
+		}
+		text = append(text, '}')
+	}
+	return append(text, `],"rows":[`...)
+}

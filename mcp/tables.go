@@ -1,0 +1,152 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
+)
+
+// A listing cuts comments and enums short. describe_table has them whole.
+const (
+	briefComment = 120
+	briefEnum    = 12
+)
+
+type tablesAnswer struct {
+	Tables []json.RawMessage `json:"tables"`
+	paging
+	Unavailable map[string]string `json:"unavailable,omitempty"`
+}
+
+// A tableEntry is what every tool says of a table.
+type tableEntry struct {
+	Name       string `json:"name"`
+	Database   string `json:"database,omitempty"`
+	Kind       string `json:"kind,omitempty"`
+	Rows       *int64 `json:"rows,omitempty"`
+	Partitions int    `json:"partitions,omitempty"`
+	Comment    string `json:"comment,omitempty"`
+}
+
+// A briefTable has a line for each column, which costs a third of the tokens that an object would.
+type briefTable struct {
+	tableEntry
+	Columns []string `json:"columns,omitempty"`
+	// MoreColumns counts those that a search left out.
+	MoreColumns int `json:"more_columns,omitempty"`
+	// ForeignKeys has those of several columns. The others are on their column's line.
+	ForeignKeys []string `json:"foreign_keys,omitempty"`
+}
+
+func listTables(ctx context.Context, c *call) ([]byte, error) {
+	granted, err := c.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := inSchema(slices.Collect(granted.tables()), c.Schema)
+	if err != nil {
+		return nil, err
+	}
+	entries, next, err := page(tables, c.Offset, func(t table) briefTable {
+		if c.Columns {
+			return t.brief(t.Columns)
+		}
+		return t.brief(nil)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return encode(tablesAnswer{entries, next, granted.unavailable})
+}
+
+// inSchema keeps the tables of one schema, or all if none is named.
+func inSchema(tables []table, schema string) ([]table, error) {
+	if schema == "" {
+		return tables, nil
+	}
+	var kept []table
+	var schemas []string
+	for _, t := range tables {
+		if strings.EqualFold(t.Schema, strings.Trim(schema, "\"`")) {
+			kept = append(kept, t)
+		}
+		schemas = append(schemas, t.Schema)
+	}
+	if len(kept) == 0 {
+		return nil, fmt.Errorf("sqlward: unknown_name: no table is granted in schema %q; the schemas are: %.1000s",
+			schema, strings.Join(slices.Compact(schemas), ", "))
+	}
+	return kept, nil
+}
+
+func (t table) entry() tableEntry {
+	entry := tableEntry{Name: t.sqlName(), Database: t.database.name, Kind: t.Kind, Partitions: t.Partitions, Comment: t.Comment}
+	if t.Rows >= 0 {
+		entry.Rows = &t.Rows
+	}
+	return entry
+}
+
+// brief shows the table with the given columns of it.
+func (t table) brief(columns []roleapi.Column) briefTable {
+	brief := briefTable{tableEntry: t.entry()}
+	brief.Comment = shorten(brief.Comment, briefComment)
+	if len(columns) == 0 {
+		return brief
+	}
+	for _, column := range columns {
+		brief.Columns = append(brief.Columns, t.columnLine(column))
+	}
+	brief.MoreColumns = len(t.Columns) - len(columns)
+	for _, key := range t.ForeignKeys {
+		if len(key.Columns) > 1 {
+			brief.ForeignKeys = append(brief.ForeignKeys, t.database.dialect.nameList(key.Columns)+" -> "+t.keyTarget(key))
+		}
+	}
+	return brief
+}
+
+// columnLine reads like `customer_id integer -> customers(id)`.
+func (t table) columnLine(column roleapi.Column) string {
+	line := t.database.dialect.name(column.Name) + " " + column.Type
+	if values := column.Enum; len(values) > briefEnum {
+		line += "(" + strings.Join(values[:briefEnum], "|") + "|…)"
+	} else if len(values) > 0 {
+		line += "(" + strings.Join(values, "|") + ")"
+	}
+	if slices.Contains(t.PrimaryKey, column.Name) {
+		line += " PK"
+	}
+	if column.Mask != "" {
+		line += " masked"
+	}
+	for _, key := range t.ForeignKeys {
+		if len(key.Columns) == 1 && key.Columns[0] == column.Name {
+			line += " -> " + t.keyTarget(key)
+		}
+	}
+	if column.Comment != "" {
+		line += " -- " + shorten(column.Comment, briefComment)
+	}
+	return line
+}
+
+func (t table) keyTarget(key roleapi.ForeignKey) string {
+	return t.database.named(key.Target).withColumns(key.TargetColumns)
+}
+
+// withColumns reads like `shelf(a, b)`.
+func (t table) withColumns(columns []string) string {
+	return t.sqlName() + t.database.dialect.nameList(columns)
+}
+
+func shorten(text string, length int) string {
+	if short := fmt.Sprintf("%.*s", length, text); short != text {
+		return short + "…"
+	}
+	return text
+}
