@@ -48,10 +48,13 @@ func (s source) try(ctx context.Context, name, dir string) error {
 		}
 	}
 	fmt.Fprintf(os.Stderr, "Installing %s with %s\n", name, s.manager)
-	if err := os.RemoveAll(dir); err != nil { // what an interrupted install left
+	if err := os.RemoveAll(dir); err != nil { // an unsuitable copy
 		return err
 	}
-	return s.install(ctx, dir)
+	if err := s.install(ctx, dir); err != nil {
+		return errors.Join(err, os.RemoveAll(dir)) // half an install could pass for a whole one next time
+	}
+	return nil
 }
 
 func onPath(program string) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -31,9 +32,16 @@ const (
 
 // The servers that the suites run on.
 var (
-	AllPostgres = []Kind{Postgres15, Postgres18}
+	AllPostgres = postgresUnderTest()
 	AllMySQL    = []Kind{MySQL84, MySQL9, MariaDB}
 )
+
+func postgresUnderTest() []Kind {
+	if os.Getenv("WITH_POSTGRES_14") != "" {
+		return []Kind{Postgres14, Postgres15, Postgres18}
+	}
+	return []Kind{Postgres15, Postgres18}
+}
 
 // An engine is what differs between the families of servers.
 type engine interface {
