@@ -69,7 +69,7 @@ func (s *series) prepare() error {
 		return err
 	}
 	name := filepath.Join(s.dir, fmt.Sprintf("%s-%06d%s", s.id, s.number+1, extension))
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The name is our own.
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil || errors.Is(err, os.ErrExist) {
 		s.number++
 	}
@@ -120,7 +120,7 @@ func (s *series) close() error {
 
 // syncDir makes a new file's name survive a crash.
 func syncDir(path string) error {
-	dir, err := os.Open(path) //nolint:gosec // The folder is the log's own.
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}

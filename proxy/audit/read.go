@@ -31,7 +31,7 @@ func Read(dir string) iter.Seq2[Record, error] {
 }
 
 func readFile(path string, yield func(Record, error) bool) (more bool) {
-	file, err := os.Open(path) //nolint:gosec // The caller names the folder.
+	file, err := os.Open(path)
 	if err != nil {
 		return yield(Record{}, err)
 	}

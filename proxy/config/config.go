@@ -43,7 +43,7 @@ func Load(path string) (*Config, error) {
 
 // ReadFile reads a config file without checking it.
 func ReadFile(path string) (File, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return File{}, fmt.Errorf("cannot read the config: %w", err)
 	}
@@ -55,8 +55,8 @@ func Parse(name string, data []byte) (*Config, error) {
 	return Combine(File{Name: name, Data: data})
 }
 
-// Combine reads one or more files as one config. Each adds its connections and roles, whose names must
-// differ from the others'; for state_dir and mcp, the last file that has the key wins.
+// Combine reads one or more files as one config. Each adds connections, roles, and grants to the roles before it;
+// for state_dir, mcp, and a role's secret and limits, the last file that has the key wins.
 // The error is of type Problems.
 func Combine(files ...File) (*Config, error) {
 	b := &builder{listeners: map[string]value{}}

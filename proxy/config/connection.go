@@ -42,6 +42,9 @@ func (c *Connection) Password(ctx context.Context) (password string, ok bool, er
 	return string(secret), err == nil, err
 }
 
+// RunsCommand reports whether the connection has a password_command.
+func (c *Connection) RunsCommand() bool { return c.passwordCommand != nil }
+
 func (b *builder) readConnections(v value) {
 	for _, e := range v.entries() {
 		e.checkName()

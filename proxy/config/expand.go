@@ -20,6 +20,26 @@ func Literal(text string) string {
 	return strings.ReplaceAll(text, "${", "$${")
 }
 
+// Includes lists the paths of the files that the file's ${file:PATH} values read.
+func (f File) Includes() []string {
+	var paths []string
+	var visit func(value)
+	visit = func(v value) {
+		for _, found := range reference.FindAllString(v.node.Value, -1) {
+			if path, isFile := strings.CutPrefix(found, "${file:"); isFile {
+				paths = append(paths, v.resolve(strings.TrimSpace(strings.TrimSuffix(path, "}"))))
+			}
+		}
+		for _, child := range v.node.Content {
+			visit(value{doc: v.doc, node: child})
+		}
+	}
+	if root, ok := new(Problems).open(f); ok {
+		visit(root)
+	}
+	return paths
+}
+
 // expand replaces ${NAME} and ${file:PATH}, once: what they bring in is never read as YAML or expanded again.
 func (v value) expand(text string) (string, bool) {
 	before := len(*v.doc.problems)

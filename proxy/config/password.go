@@ -67,7 +67,7 @@ func (c *passwordCommand) run(ctx context.Context) (Secret, error) {
 	ctx, cancel := context.WithTimeout(ctx, passwordTimeLimit)
 	defer cancel()
 	var output boundedText
-	command := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...) //nolint:gosec // Running the owner's command is the point.
+	command := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
 	command.Dir, command.Stdout, command.WaitDelay = c.dir, &output, 100*time.Millisecond
 	err := command.Run()
 	password := strings.TrimRight(output.String(), "\r\n")

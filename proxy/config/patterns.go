@@ -67,7 +67,7 @@ func (v value) refuseExclusion() bool {
 }
 
 // readMatch reads a column that must be a pseudonym on one of the role's connections.
-func (b *builder) readMatch(v value, role *Role) (policy.ColumnPattern, bool) {
+func (b *builder) readMatch(v value, granted map[string][]policy.TablePattern) (policy.ColumnPattern, bool) {
 	column, ok := readColumn(v)
 	if !ok {
 		return column, false
@@ -75,7 +75,7 @@ func (b *builder) readMatch(v value, role *Role) (policy.ColumnPattern, bool) {
 	var pseudonyms []string
 	for _, c := range b.config.Connections {
 		for _, rule := range c.Sensitive {
-			if rule.Mask != policy.Pseudonym || role.On(c.Name) == nil {
+			if rule.Mask != policy.Pseudonym || granted[c.Name] == nil {
 				continue
 			}
 			if mayOverlap(rule.Column, column) {

@@ -15,7 +15,6 @@ type Role struct {
 	Name string
 	// Secret is the wire password and the MCP bearer token. No two roles share one.
 	Secret Secret
-	Mode   policy.Mode
 	Limits policy.Limits
 
 	grants map[string]*policy.Role // by connection
@@ -39,73 +38,84 @@ var defaultLimits = policy.Limits{
 
 var actions = []policy.Action{policy.Insert, policy.Update, policy.Delete, policy.DDL, policy.Destructive, policy.Other}
 
+// readRole reads a role, or adds to the one of that name in an earlier file. The secret and the
+// limits are the whole role's; the other keys hold on the connections that this entry grants.
 func (b *builder) readRole(e entry) {
 	e.checkName()
-	if b.config.Role(e.name) != nil {
-		e.key.fail("another file already has a role named %q: rename one", e.name)
+	role := b.config.Role(e.name)
+	isNew := role == nil
+	if isNew {
+		role = &Role{Name: e.name, Limits: defaultLimits, grants: map[string]*policy.Role{}}
+		b.config.Roles = append(b.config.Roles, role)
 	}
-	role := &Role{Name: e.name, grants: map[string]*policy.Role{}}
-	rules := policy.Role{Name: e.name, Mode: policy.ReadOnly, Limits: defaultLimits}
+	rules := policy.Role{Name: e.name, Mode: policy.ReadOnly}
+	var tables map[string][]policy.TablePattern
 	var statements value
 	var match []value
 	present := e.value.fields(map[string]func(value){
-		"secret":     func(v value) { role.Secret = b.readRoleSecret(v) },
+		"secret":     func(v value) { b.readRoleSecret(v, role) },
 		"mode":       func(v value) { rules.Mode = oneOf(v, policy.Strict, policy.ReadOnly, policy.Confirm, policy.Write) },
 		"statements": func(v value) { statements = v },
-		"tables":     func(v value) { b.readGrants(v, role) },
+		"tables":     func(v value) { tables = b.readGrants(v, role) },
 		"functions":  func(v value) { rules.Functions = readList(v.items(), readFunction) },
 		"reveal":     func(v value) { rules.Reveal = readList(v.items(), readColumn) },
 		"match":      func(v value) { match = v.items() },
 		"catalog":    func(v value) { rules.Catalog = v.boolean() },
-		"limits":     func(v value) { readLimits(v, &rules.Limits) },
+		"limits":     func(v value) { readLimits(v, &role.Limits) },
 	})
-	if !slices.Contains(present, "secret") {
+	if isNew && !slices.Contains(present, "secret") {
 		e.key.fail("%q needs a secret, which is its password and its bearer token", e.name)
 	}
 	// These two depend on other keys, in whichever order those came.
 	if statements.node != nil {
 		rules.Statements = readStatements(statements, rules.Mode)
 	}
-	rules.Match = readList(match, func(v value) (policy.ColumnPattern, bool) { return b.readMatch(v, role) })
+	rules.Match = readList(match, func(v value) (policy.ColumnPattern, bool) { return b.readMatch(v, tables) })
 
-	role.Mode, role.Limits = rules.Mode, rules.Limits
-	for _, grant := range role.grants {
-		rules.Tables = grant.Tables
-		*grant = rules
+	for connection := range tables {
+		rules.Tables = tables[connection]
+		role.grants[connection] = new(rules)
 	}
-	b.config.Roles = append(b.config.Roles, role)
+	for _, grant := range role.grants {
+		grant.Limits = role.Limits
+	}
 }
 
-func (b *builder) readRoleSecret(v value) Secret {
-	secret := readSecret(v)
-	if text := string(secret); text != strings.TrimSpace(text) || strings.ContainsFunc(text, unicode.IsControl) {
+func (b *builder) readRoleSecret(v value, role *Role) {
+	role.Secret = readSecret(v)
+	if text := string(role.Secret); text != strings.TrimSpace(text) || strings.ContainsFunc(text, unicode.IsControl) {
 		v.fail("it has a line break, or a space at one end, which a bearer token cannot carry")
 	}
 	for _, other := range b.config.Roles {
-		if secret != "" && other.Secret == secret {
+		if other != role && role.Secret != "" && other.Secret == role.Secret {
 			v.fail("the role %q has the same secret; each needs its own, since the secret tells them apart", other.Name)
 		}
 	}
-	return secret
 }
 
-func (b *builder) readGrants(v value, role *Role) {
+// readGrants gives the tables by connection, leaving out those with none.
+func (b *builder) readGrants(v value, role *Role) map[string][]policy.TablePattern {
 	var known []string
 	for _, c := range b.config.Connections {
 		known = append(known, c.Name)
 	}
 	if !v.isMapping() {
 		v.fail("list the tables under the name of their connection, as in `tables: {%s: [orders]}`", append(known, "shop")[0])
-		return
+		return nil
 	}
+	grants := map[string][]policy.TablePattern{}
 	for _, e := range v.entries() {
 		if !slices.Contains(known, e.name) {
 			e.key.fail("no connection is named %q; %s", e.name, Suggest(e.name, known))
 		}
+		if role.On(e.name) != nil {
+			e.key.fail("another file already grants this role tables on %q", e.name)
+		}
 		if tables := readTables(e.value); len(tables) > 0 {
-			role.grants[e.name] = &policy.Role{Tables: tables}
+			grants[e.name] = tables
 		}
 	}
+	return grants
 }
 
 func readStatements(v value, mode policy.Mode) map[policy.Action]policy.Decision {
