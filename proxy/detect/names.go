@@ -1,0 +1,92 @@
+package detect
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A name is judged by its last real word: contact_email is an email, while email_status is a status.
+// In the patterns, _ stands for a word break that may be missing, and ^ for one that may not.
+
+// fillers may follow that word without changing what the column holds.
+const fillers = `s|es|\d+|n[or]|num|nbr|number|addr|address|value|val|text|txt|str|string|raw|plain|clear|full|list|json|` +
+	`hash|hashed|digest|enc|encrypted|crypt|crypted|cipher|ciphertext|sha|md|bcrypt|pem|base|` +
+	`norm|normalized|normalised|canonical|lower|formatted|e_164|intl|` +
+	`primary|secondary|main|alt|alternate|other|old|new|prev|previous|backup|original|current|pending|temp|tmp|` +
+	`home|work|office|business|personal|private|billing|shipping|contact|day|evening|to|from|cc|bcc|^c`
+
+type nameRule struct {
+	kind     Kind
+	storages storage
+	pattern  *regexp.Regexp
+}
+
+func rule(kind Kind, storages storage, terms ...string) nameRule {
+	pattern := "(" + strings.Join(terms, "|") + ")(_(" + fillers + "))*$"
+	pattern = strings.NewReplacer("_", " ?", "^", "(?:^| )").Replace(pattern)
+	return nameRule{kind, storages, regexp.MustCompile(pattern)}
+}
+
+const opaque = text | binary | document
+
+var nameRules = []nameRule{
+	rule(Email, opaque, `email`, `^e_mail`, `^mail`, `^eml`, `email_id`, `^correo(_electronico)?`, `^courriel`, `mail_adresse`),
+	rule(Password, opaque, `pass_word`, `passwd`, `passwort`, `pass_phrase`, `pass_code`, `^pwd`, `^pw`, `^pswd`, `^pass_hash`,
+		`^(user|usr|login|admin|db|smtp|hashed|encrypted)_(pass|pwd)`, `^salt`, `password_salt`, `^contrase[nñ]a`, `^senha`,
+		`^mot_de_passe`, `^kennwort`, `(security|secret)_answer`, `^mnemonic`, `(seed|recovery)_phrase`),
+	rule(Password, opaque|smallNumber|number, `^pin`, `^otp(_code)?`, `^cv[vc]`, `(security|recovery|backup|mfa|2_fa|verification|reset)_code`),
+	rule(Token, opaque|uuid, `token`, `secret`, `credential`, `^jwt`, `^bearer`, `^cookie`, `^authorization(_header)?`, `^dsn`,
+		`(api|access|secret|private|priv|auth|signing|encryption|license|licence|session|master|reset|activation|ssh|hmac|consumer)_key`,
+		`^key_hash`, `(totp|otp|mfa)_seed`, `connection_string`, `database_url`, `security_stamp`),
+	rule(Card, opaque|number, `(credit|debit|payment|bank)_card`, `^card_(n[or]|num|number)`, `^cc_(n[or]|num|number)`, `^pan`, `^ccn`),
+	rule(Card, text, `^card`),
+	rule(BankAccount, opaque|number, `^iban`, `^bban`, `bank_(account|acct)_(n[or]|num|number)`, `routing_(n[or]|num|number)`, `^clabe`),
+	rule(BankAccount, text|binary, `bank_(account|acct)`),
+	rule(NationalID, opaque|number, `^ssn`, `social_(security|insurance|sec)`, `national_(id|identifier|identity|identification|insurance)`,
+		`^nat_id`, `(tax|taxpayer)_(id|identifier|identification|file)_(n[or]|num|number)`, `^(gov|govt|government|citizen)_id`,
+		`^(id|identity)_card`, `^identity_(n[or]|num|number)`, `passport(_id)?`, `(driver|driving)_s?_licen[cs]e`, `^(ni|nhs|medicare)_(n[or]|num|number)`,
+		`^(nino?|sin|i?tin|tfn|cpf|dni|nie|nif|curp|bsn|pesel|nric|cnic|aadhaa?r|personnummer)`, `codice_fiscale`, `^steuer_(id|nummer)`),
+	rule(NationalID, text|binary, `^(tax|taxpayer)_(id|identifier|n[or]|num|number)`, `^(id|personal)_number`),
+	rule(Phone, opaque|number, `phone`, `^tel`, `^telefon[eo]?`, `telefon_nummer`, `^fax`, `^msisdn`, `^whats_app`, `^celular`,
+		`^(mobile|mob|cell|contact|sms|ph)_(n[or]|num|number)`),
+	rule(Phone, text, `^mobile`, `^cell`),
+	rule(BirthDate, opaque|date, `birth_(date|day|dt)`, `date_(of_)?birth`, `^dob`, `^born(_on)?`, `geburts_datum`, `nacimiento`, `naissance`),
+	rule(Pay, opaque|number, `salary(_(amount|cents|usd|eur|gbp))?`, `^(gross|net|base)_pay`, `^wage`),
+	rule(IPAddress, text|binary|network, `^ip(_v)?`, `^remote_addr`),
+}
+
+var (
+	wordBreak = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+|\pN+|\pL+`)
+	acronym   = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
+	// harmless names are flags, counts, and words that merely end like a term.
+	harmless = regexp.MustCompile(`^(is|has|can|should|allow|allows|use|uses|show|hide|send|notify|enable|require|requires|num|count|total|max|min|avg) |` +
+		`\b(by|via|per) (email|phone|mail)$|voice ?mail|(micro|head|smart|ear|mega|saxo|\bi) ?phones?$|` +
+		`(page|sync|next|continuation|pagination|idempotency|design) tokens?$|\bpin ?code$|\b(gift|report|score|rate|job|sim|graphics) cards?$`)
+	// generic names take their meaning from the table, as in phones.number.
+	generic = regexp.MustCompile(`^(n[or]|num|number|addr|address|value|hash|digest|key|code)$`)
+)
+
+// words spells a name in any style as lower-case words: customerSSNHash gives "customer ssn hash".
+func words(name string) string {
+	return strings.ToLower(strings.Join(wordBreak.FindAllString(acronym.ReplaceAllString(name, "$1 $2"), -1), " "))
+}
+
+func kindOfName(table, column string, storage storage) Kind {
+	name := words(column)
+	if generic.MatchString(name) {
+		owner := strings.TrimSuffix(words(table), "s")
+		if name == "key" || name == "code" {
+			owner = strings.TrimSuffix(owner, " "+name)
+		}
+		name = owner + " " + name
+	}
+	if storage == 0 || harmless.MatchString(name) {
+		return ""
+	}
+	for _, r := range nameRules {
+		if r.storages&storage != 0 && r.pattern.MatchString(name) {
+			return r.kind
+		}
+	}
+	return ""
+}

@@ -1,0 +1,54 @@
+package detect
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/sqlward/sqlward/policy"
+)
+
+// A storage is a set of broad column types. Flags, enums and types not listed here have none, and are never masked.
+type storage uint16
+
+const (
+	text storage = 1 << iota
+	binary
+	uuid
+	smallNumber
+	number
+	date
+	document
+	network
+)
+
+// storages are tried in order, on the type as either engine prints it.
+var storages = []struct {
+	typeName *regexp.Regexp
+	storage  storage
+}{
+	{regexp.MustCompile(`^(bool|bit|tinyint|enum|set\b|interval|point|time\b|(var)?char(acter)?( varying)?\([12]\))`), 0},
+	{regexp.MustCompile(`^(\w+\.)?(char|varchar|bpchar|citext|\w*text\b)`), text},
+	{regexp.MustCompile(`^(bytea|\w*blob|(var)?binary)`), binary},
+	{regexp.MustCompile(`^uuid`), uuid},
+	{regexp.MustCompile(`^smallint`), smallNumber},
+	{regexp.MustCompile(`^((big|medium)?int|numeric|decimal|money|real|double|float)`), number},
+	{regexp.MustCompile(`^(date|timestamp)`), date},
+	{regexp.MustCompile(`^json`), document},
+	{regexp.MustCompile(`^(inet|macaddr)`), network},
+}
+
+func storageOf(column policy.Column) storage {
+	if len(column.Enum) > 0 {
+		return 0
+	}
+	typeName := strings.ToLower(column.Type)
+	for _, s := range storages {
+		if s.typeName.MatchString(typeName) {
+			return s.storage
+		}
+	}
+	if column.Class == policy.ClassText { // a domain
+		return text
+	}
+	return 0
+}

@@ -1,0 +1,120 @@
+package detect
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A format is a way to tell a kind of data by one value.
+type format struct {
+	kind    Kind
+	matches func(string) bool
+	// share is how much of a sample must match. It is low where a match can hardly be chance.
+	share float64
+}
+
+func whole(pattern string) func(string) bool {
+	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString
+}
+
+var formats = []format{
+	{Email, whole(`(?:[^<>@]*<|\{)?[^\s@<>/:]+@[\pL\pN.-]+\.\pL{2,}(?:[>}]|[,;].*@.*)?`), 0.2},
+	{Password, whole(`\$(?:2[abxy]?|argon2(?:i|d|id)|scrypt|pbkdf2[\w-]*|[156yPHS]|apr1)\$\S{16,}|(?:pbkdf2|argon2|bcrypt|scrypt)[\w:]*\$\S{16,}|` +
+		`SCRAM-SHA-256\$\S+|\{S?SHA\d*\}\S{16,}|\*[0-9A-F]{40}|\w+://[^\s:/@]+:[^\s/@]+@\S+`), 0.1},
+	{Token, whole(`(?:Bearer )?eyJ[\w-]+\.[\w-]+\.[\w-]*|(?:[sr]k_(?:live|test)_|sk-|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abps]-|AIza|ya29\.)[\w.-]{16,}|` +
+		`A[KS]IA[A-Z0-9]{16}|(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*)`), 0.1},
+	{NationalID, whole(`\d{3}-\d{2}-\d{4}|\d{3}\.\d{3}\.\d{3}-\d{2}|[A-CEGHJ-PR-TW-Z]{2} ?\d{2} ?\d{2} ?\d{2} ?[A-D]`), 0.6},
+	{Card, isCardNumber, 0.6},
+	{BankAccount, isIBAN, 0.5},
+	{Phone, whole(`\+[1-9](?:[ ()-]{0,2}\d){8,14}|(?:\+?1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?: ?x\d+)?`), 0.5},
+}
+
+func kindOfValues(values []string) Kind {
+	var filled []string
+	for _, value := range values {
+		if value = strings.TrimSpace(value); value != "" {
+			filled = append(filled, value)
+		}
+	}
+	for _, f := range formats {
+		matches := 0
+		for _, value := range filled {
+			if len(value) <= longestValue && f.matches(value) {
+				matches++
+			}
+		}
+		if matches > 0 && float64(matches) >= f.share*float64(len(filled)) {
+			return f.kind
+		}
+	}
+	if slices.ContainsFunc(filled, isSensitiveDocument) {
+		return Document
+	}
+	return ""
+}
+
+// longestValue is enough for a private key.
+const longestValue = 8 << 10
+
+var (
+	separators = strings.NewReplacer(" ", "", "-", "")
+	cardDigits = whole(`3[47]\d{13}|3[068]\d{12}|[2-6]\d{15}`)
+	ibanShape  = whole(`[A-Z]{2}\d{2}[A-Z0-9]{11,30}`)
+)
+
+// isCardNumber applies Luhn's check.
+func isCardNumber(value string) bool {
+	digits := separators.Replace(value)
+	if !cardDigits(digits) {
+		return false
+	}
+	sum := 0
+	for i := range len(digits) {
+		digit := int(digits[len(digits)-1-i]-'0') << (i % 2)
+		sum += digit/10 + digit%10
+	}
+	return sum%10 == 0
+}
+
+// isIBAN applies the check of ISO 13616, in which letters count from 10.
+func isIBAN(value string) bool {
+	iban := separators.Replace(value)
+	if !ibanShape(iban) {
+		return false
+	}
+	remainder := 0
+	for _, c := range iban[4:] + iban[:4] {
+		if c >= 'A' {
+			remainder = (remainder*100 + int(c-'A') + 10) % 97
+		} else {
+			remainder = (remainder*10 + int(c-'0')) % 97
+		}
+	}
+	return remainder == 1
+}
+
+func isSensitiveDocument(value string) bool {
+	var decoded any
+	return strings.ContainsAny(value[:1], "{[") && json.Unmarshal([]byte(value), &decoded) == nil && holdsSensitive("", decoded)
+}
+
+// holdsSensitive judges the strings in decoded JSON, each as a column named by its key.
+func holdsSensitive(key string, decoded any) bool {
+	switch decoded := decoded.(type) {
+	case string:
+		// A short value under such a key is a setting, as in {"email": "weekly"}.
+		namedSo := len(decoded) > len("monthly") && kindOfName("", key, text) != ""
+		return namedSo || kindOfValues([]string{decoded}) != ""
+	case []any:
+		return slices.ContainsFunc(decoded, func(item any) bool { return holdsSensitive(key, item) })
+	case map[string]any:
+		for key, member := range decoded {
+			if holdsSensitive(key, member) {
+				return true
+			}
+		}
+	}
+	return false
+}
