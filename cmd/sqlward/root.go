@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sqlward",
+		Short: "Give an AI agent a real database, safely",
+		Long: `sqlward stands between agents and a PostgreSQL, MySQL or MariaDB database. It judges
+each statement against a role, masks sensitive columns, bounds the answer and logs it.`,
+		Example: `  # Serve a database to an agent over MCP, with no config
+  sqlward mcp postgres://app@localhost/shop
+
+  # Write a config from the schema, then add it to an MCP client
+  sqlward init postgres://app@localhost/shop
+  sqlward connect claude-code
+
+  # Run as a sidecar, for SQL clients and MCP over HTTP
+  sqlward serve --config sqlward.yaml`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().BoolP("verbose", "v", false, "log details too")
+	root.AddCommand(
+		newInitCommand(),
+		newConnectCommand(),
+		newTrustCommand(),
+		newSchemaCommand(),
+	)
+	return root
+}
+
+// version is the tag or commit that Go stamped on the build.
+func version() string {
+	var stamped string
+	if build, ok := debug.ReadBuildInfo(); ok {
+		stamped = build.Main.Version
+	}
+	return cmp.Or(stamped, "(devel)")
+}
+
+// newLogger logs to stderr, since stdout may be carrying MCP.
+func newLogger(cmd *cobra.Command) hclog.Logger {
+	level := hclog.Info
+	if verbose, _ := cmd.Flags().GetBool("verbose"); verbose {
+		level = hclog.Debug
+	}
+	return hclog.New(&hclog.LoggerOptions{Name: "sqlward", Output: cmd.ErrOrStderr(), Level: level})
+}

@@ -1,0 +1,71 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/config"
+)
+
+// Access is the flags that choose the mode for a bare URL, and that can only narrow a role from a file.
+type Access struct {
+	ReadOnly, SafeMode, AllowWrite, AllowDrop bool
+}
+
+// Narrows reports whether the flags take something away from a role.
+func (a Access) Narrows() bool { return a.ReadOnly || a.SafeMode }
+
+func (a Access) check() error {
+	if a.Narrows() && (a.AllowWrite || a.AllowDrop) {
+		return errors.New("--read-only and --safe-mode cannot go with --allow-write or --allow-drop")
+	}
+	return nil
+}
+
+func (a Access) mode() policy.Mode {
+	switch {
+	case a.SafeMode:
+		return policy.Strict
+	case a.ReadOnly:
+		return policy.ReadOnly
+	case a.AllowWrite:
+		return policy.Write
+	}
+	return policy.Confirm
+}
+
+// narrow applies the flags to a role of a config that is not yet in use. One that asks for more than the role has is an error.
+func (a Access) narrow(cfg *config.Config, role *config.Role) error {
+	var grants []*policy.Role
+	for _, connection := range cfg.Connections {
+		if grant := role.On(connection.Name); grant != nil {
+			grants = append(grants, grant)
+		}
+	}
+	const tooWide = "%s asks for more than the role %q has, and flags only narrow a role: set `%s` in the config instead"
+	if a.AllowWrite && !slices.ContainsFunc(grants, (*policy.Role).MayWrite) {
+		return fmt.Errorf(tooWide, "--allow-write", role.Name, "mode: write")
+	}
+	mayDrop := func(grant *policy.Role) bool { return grant.Decide(policy.Destructive) != policy.Deny }
+	if a.AllowDrop && !slices.ContainsFunc(grants, mayDrop) {
+		return fmt.Errorf(tooWide, "--allow-drop", role.Name, "statements: {destructive: ask}")
+	}
+	for _, grant := range grants {
+		if a.Narrows() && grant.Mode != policy.Strict {
+			grant.Mode, grant.Statements = a.mode(), nil
+		}
+	}
+	return nil
+}
+
+func (a Access) narrowingFlags() []string {
+	switch {
+	case a.SafeMode:
+		return []string{"--safe-mode"}
+	case a.ReadOnly:
+		return []string{"--read-only"}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package setup
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sqlward/sqlward/proxy/config"
+)
+
+const (
+	agentRole  = "agent"
+	peopleRole = "people"
+	// urlSampleTime is short because an MCP client is waiting for the server to start.
+	urlSampleTime = 5 * time.Second
+)
+
+// An Agent is the command line of `sqlward mcp`, as far as it decides the policy.
+type Agent struct {
+	Source Source
+	// URL, if set, is an upstream to serve with no config file.
+	URL string
+	// Role may be empty if the config has one role, or one named agent.
+	Role   string
+	Access Access
+}
+
+// ForAgent gives the config that an agent works under, and its role in it.
+func ForAgent(ctx context.Context, agent Agent, log hclog.Logger) (*config.Config, *config.Role, error) {
+	if err := agent.Access.check(); err != nil {
+		return nil, nil, err
+	}
+	cfg, err := agent.config(ctx, log)
+	if err != nil {
+		return nil, nil, err
+	}
+	role, err := chooseRole(cfg, agent.Role)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := agent.Access.narrow(cfg, role); err != nil {
+		return nil, nil, err
+	}
+	return cfg, role, nil
+}
+
+func (a Agent) config(ctx context.Context, log hclog.Logger) (*config.Config, error) {
+	if a.URL == "" {
+		return a.Source.Load(log)
+	}
+	if a.Source != (Source{}) {
+		return nil, errors.New("give either a database URL or a config, not both")
+	}
+	found, err := surveyDatabase(ctx, a.URL, "", urlSampleTime)
+	if err != nil {
+		return nil, err
+	}
+	log.Info("masking the columns that look sensitive", "tables", len(found.tables), "columns", len(found.Findings))
+	if warning := found.warning(); warning != "" {
+		log.Warn(warning)
+	}
+	// Going through the text of a config keeps one set of defaults and checks.
+	text, err := draft{
+		survey: found, Upstream: config.Literal(a.URL), AgentSecret: rand.Text(), Mode: a.Access.mode(), MayDrop: a.Access.AllowDrop,
+	}.render()
+	if err != nil {
+		return nil, err
+	}
+	return config.Parse("the config for the URL", []byte(text))
+}
+
+func chooseRole(cfg *config.Config, name string) (*config.Role, error) {
+	var names []string
+	for _, role := range cfg.Roles {
+		names = append(names, role.Name)
+	}
+	switch {
+	case name != "" && cfg.Role(name) == nil:
+		return nil, fmt.Errorf("no role is named %q; %s", name, config.Suggest(name, names))
+	case name != "":
+		return cfg.Role(name), nil
+	case len(cfg.Roles) == 1:
+		return cfg.Roles[0], nil
+	case cfg.Role(agentRole) != nil:
+		return cfg.Role(agentRole), nil
+	}
+	return nil, fmt.Errorf("choose a role with --role: %s", strings.Join(names, ", "))
+}
