@@ -56,7 +56,7 @@ func newDir(parent string, owner *syscall.Credential) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, hold.Close())
 	}
-	d := &Dir{Path: path, owner: owner, hold: hold, remover: shell(`read -r _; rm -rf "$1"`, path)}
+	d := &Dir{Path: path, owner: owner, hold: hold, remover: shell(`read -r _; command -p rm -rf "$1"`, path)}
 	d.remover.Stdin = released
 	if err := errors.Join(d.hand(path), d.remover.Start()); err != nil {
 		return nil, errors.Join(err, hold.Close(), os.Remove(path))
