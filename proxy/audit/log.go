@@ -87,7 +87,7 @@ func (l *Log) Close() error {
 	l.mu.Lock()
 	l.closed = true
 	l.mu.Unlock()
-	signal(l.urgent)
+	nudge(l.urgent)
 	<-l.stopped
 	if err := l.Err(); !errors.Is(err, ErrClosed) {
 		return err
@@ -115,19 +115,19 @@ func (l *Log) enqueue(record *Record, commit chan error) error {
 		return ErrClosed
 	}
 	if len(l.pending) == 0 {
-		signal(l.arrived)
+		nudge(l.arrived)
 	}
 	l.pending = append(l.pending, *line...)
 	if commit != nil {
 		l.commits = append(l.commits, commit)
 	}
 	if commit != nil || len(l.pending) >= batchSize {
-		signal(l.urgent)
+		nudge(l.urgent)
 	}
 	return nil
 }
 
-func signal(c chan struct{}) {
+func nudge(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:

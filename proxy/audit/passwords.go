@@ -12,9 +12,13 @@ import (
 const hidden = "[hidden]"
 
 var (
+	// embeddedPasswords are found within a string or comment: in a URL, in a keyword string, and in quoted SQL.
 	// Each has two groups: what leads up to a password, and the password.
-	urlPassword     = regexp.MustCompile(`(://[^\s:/@']*:)([^\s']+)@`)
-	keywordPassword = regexp.MustCompile(`(?i)(password ?= ?)(''[^']+''|\\'[^']+'|[^\s'"&;\\]+)`)
+	embeddedPasswords = []*regexp.Regexp{
+		regexp.MustCompile(`(://[^\s:/@']*:)([^\s']+)@`),
+		regexp.MustCompile(`(?i)(password ?= ?)([^\s'"&;\\]+)`),
+		regexp.MustCompile(`(?i)(password\s*=?\s*|identified\s+by\s*)(''[^']+''|\\'[^']+'|'[^']+')`),
+	}
 
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
@@ -57,7 +61,7 @@ func (h *passwordHider) inJSON(text string) string {
 	})
 }
 
-// inSQL hides the strings that follow PASSWORD and IDENTIFIED, and the passwords of connection strings in all others.
+// inSQL hides the strings that follow PASSWORD and IDENTIFIED, and the passwords embedded in all others.
 func (h *passwordHider) inSQL(sql string) string {
 	var out strings.Builder
 	var clause passwordClause
@@ -68,7 +72,7 @@ func (h *passwordHider) inSQL(sql string) string {
 		case isPassword && h.take(token.content):
 			out.WriteString("'" + hidden + "'")
 		case token.kind == tokenString || token.kind == tokenComment:
-			out.WriteString(h.inConnectionString(token.text))
+			out.WriteString(h.inText(token.text))
 		default:
 			out.WriteString(token.text)
 		}
@@ -76,11 +80,11 @@ func (h *passwordHider) inSQL(sql string) string {
 	return out.String()
 }
 
-func (h *passwordHider) inConnectionString(text string) string {
+func (h *passwordHider) inText(text string) string {
 	if !mayHoldPassword(text) {
 		return text
 	}
-	for _, pattern := range []*regexp.Regexp{urlPassword, keywordPassword} {
+	for _, pattern := range embeddedPasswords {
 		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
 			parts := pattern.FindStringSubmatch(match)
 			if !h.take(parts[2]) {

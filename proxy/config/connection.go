@@ -27,8 +27,9 @@ type Connection struct {
 	// Listen is the host and port for wire clients, or empty for none.
 	Listen    string
 	Sensitive []policy.SensitiveRule
+	// FixedPassword is the value of the password key.
+	FixedPassword Secret
 
-	password        Secret
 	passwordCommand *passwordCommand
 }
 
@@ -36,7 +37,7 @@ type Connection struct {
 // If ok is false the connection has neither, and the one in the upstream holds.
 func (c *Connection) Password(ctx context.Context) (password string, ok bool, err error) {
 	if c.passwordCommand == nil {
-		return string(c.password), c.password != "", nil
+		return string(c.FixedPassword), c.FixedPassword != "", nil
 	}
 	secret, err := c.passwordCommand.get(ctx)
 	return string(secret), err == nil, err
@@ -61,13 +62,13 @@ func (b *builder) readConnection(e entry) *Connection {
 		"upstream":         c.readUpstream,
 		"listen":           func(v value) { c.Listen = b.readListen(v) },
 		"sensitive":        c.readSensitive,
-		"password":         func(v value) { c.password = readSecret(v) },
+		"password":         func(v value) { c.FixedPassword = readSecret(v) },
 		"password_command": func(v value) { c.passwordCommand = readPasswordCommand(v) },
 	})
 	if !slices.Contains(present, "upstream") {
 		e.key.fail("%q needs an upstream, such as postgres://user@host/database", e.name)
 	}
-	if c.password != "" && c.passwordCommand != nil {
+	if c.FixedPassword != "" && c.passwordCommand != nil {
 		e.key.fail("%q has both password and password_command: keep one", e.name)
 	}
 	return c
