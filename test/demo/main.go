@@ -95,7 +95,7 @@ func serve(ctx context.Context, binary, policy string, shop *testdb.Database) (e
 		return err
 	}
 	fmt.Printf(invitation, quote(psql.Path), quote(roleURL), quote(binary), quote(proxy.ConfigFile), role,
-		mcpAddr, secret, filepath.Join(proxy.StateDir, "audit"))
+		mcpAddr, secret, proxy.AuditDir())
 
 	select {
 	case <-ctx.Done():

@@ -1,23 +1,28 @@
 package harness
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/sqlward/sqlward/proxy/audit"
 )
 
 const auditPatience = 15 * time.Second
 
+// AuditDir is the folder of the audit log.
+func (p *Proxy) AuditDir() string {
+	return filepath.Join(p.StateDir, "audit")
+}
+
 // AuditText returns the audit log as it stands on disk. Records of reads arrive in batches: see AwaitAudit.
 func (p *Proxy) AuditText(t testing.TB) []byte {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(p.StateDir, "audit", "*.jsonl"))
+	files, err := filepath.Glob(filepath.Join(p.AuditDir(), "*.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,17 +37,16 @@ func (p *Proxy) AuditText(t testing.TB) []byte {
 	return text
 }
 
-// Audit decodes each complete line of the audit log as a Record.
-func Audit[Record any](t testing.TB, p *Proxy) []Record {
+// A Record is one line of the audit log. The alias serves tests that may not import the proxy.
+type Record = audit.Record
+
+// Audit returns the records on disk. A damaged one fails the test.
+func (p *Proxy) Audit(t testing.TB) []Record {
 	t.Helper()
 	var records []Record
-	for line := range bytes.Lines(p.AuditText(t)) {
-		if !bytes.HasSuffix(line, []byte("\n")) {
-			break // still being written
-		}
-		var record Record
-		if err := json.Unmarshal(line, &record); err != nil {
-			t.Fatalf("audit line %q: %v", line, err)
+	for record, err := range audit.Read(p.AuditDir()) {
+		if err != nil {
+			t.Fatal(err)
 		}
 		records = append(records, record)
 	}
@@ -50,13 +54,13 @@ func Audit[Record any](t testing.TB, p *Proxy) []Record {
 }
 
 // AwaitAudit waits for an audit record that matches, and returns the first.
-func AwaitAudit[Record any](t testing.TB, p *Proxy, matches func(Record) bool) Record {
+func (p *Proxy) AwaitAudit(t testing.TB, matches func(Record) bool) Record {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), auditPatience)
 	defer cancel()
 	var found Record
 	err := p.Await(ctx, func(context.Context) error {
-		records := Audit[Record](t, p)
+		records := p.Audit(t)
 		i := slices.IndexFunc(records, matches)
 		if i < 0 {
 			return fmt.Errorf("none of %d audit records matches", len(records))
