@@ -1,10 +1,7 @@
 package clients_test
 
 import (
-	"errors"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/sqlward/sqlward/test/install"
@@ -24,10 +21,6 @@ var (
 	jdk = install.Package{
 		Name: "jdk", File: "javac", Check: []string{"-version"}, Want: `javac (1[1-9]|[2-9]\d)`,
 		Conda: []string{"openjdk"}, Apt: []string{"default-jdk-headless"}, Brew: "openjdk",
-	}
-	node = install.Package{
-		Name: "node", File: "node", Check: []string{"--version"}, Want: `^v(1[89]|[2-9]\d)\.`,
-		Conda: []string{"nodejs"}, Apt: []string{"npm"}, Brew: "node",
 	}
 )
 
@@ -68,35 +61,10 @@ func commandLine(name, script string, of testdb.Kind) client {
 
 func javascript(name, script string) client {
 	return client{name, func(t *testing.T) *exec.Cmd {
-		cmd := get(t, node).Command(t.Context(), script)
-		cmd.Env = append(cmd.Env, "NODE_PATH="+nodeModules(t))
-		return cmd
-	}}
-}
-
-// nodeModules installs testdata/package.json in the cache, unless it is there already.
-func nodeModules(t *testing.T) string {
-	t.Helper()
-	npmPackage := node
-	npmPackage.File, npmPackage.Want = "npm", ""
-	npm := get(t, npmPackage)
-
-	dir, unlock, err := install.LockCache("node-drivers")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer unlock()
-	manifest, err := os.ReadFile("testdata/package.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644)); err != nil {
-		t.Fatal(err)
-	}
-	if npm.Command(t.Context(), "ls", "--prefix", dir).Run() != nil {
-		if _, err := install.Output(npm.Command(t.Context(), "install", "--prefix", dir, "--ignore-scripts", "--no-audit")); err != nil {
+		cmd, err := install.Node(t.Context(), "node-drivers", "testdata/package.json", script)
+		if err != nil {
 			t.Fatal(err)
 		}
-	}
-	return filepath.Join(dir, "node_modules")
+		return cmd
+	}}
 }

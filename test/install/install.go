@@ -53,7 +53,7 @@ func (t Tool) Command(ctx context.Context, args ...string) *exec.Cmd {
 
 // Get returns the package's file. It prefers a copy that is already there, then conda-forge, apt, Homebrew and Maven.
 func (p Package) Get(ctx context.Context) (Tool, error) {
-	dir, unlock, err := LockCache(p.Name)
+	dir, unlock, err := lockCache(p.Name)
 	if err != nil {
 		return Tool{}, err
 	}
@@ -126,9 +126,9 @@ func (p Package) accepts(ctx context.Context, tool Tool) bool {
 	return err == nil && regexp.MustCompile(p.Want).MatchString(out)
 }
 
-// LockCache returns the path of a folder in the user's cache, which may not exist yet,
+// lockCache returns the path of a folder in the user's cache, which may not exist yet,
 // and keeps other processes out of it until unlock is called.
-func LockCache(name string) (dir string, unlock func(), err error) {
+func lockCache(name string) (dir string, unlock func(), err error) {
 	root := "/var/cache" // root's servers run as another user, who cannot enter root's home
 	if os.Geteuid() != 0 {
 		if root, err = os.UserCacheDir(); err != nil {

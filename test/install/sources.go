@@ -84,7 +84,7 @@ func (p Package) fromMaven(ctx context.Context, dir string) error {
 
 // runAlone runs a system package manager. Servers and test packages start side by side, and a second run would fail, not wait.
 func runAlone(cmd *exec.Cmd) error {
-	_, unlock, err := LockCache("system")
+	_, unlock, err := lockCache("system")
 	if err != nil {
 		return err
 	}
