@@ -14,11 +14,7 @@ import (
 const maxSuggestions = 3
 
 // A catalog is the granted schema of the databases that a call is about.
-type catalog struct {
-	databases []*grantedDatabase
-	// unavailable has the reason for each database that could not be read.
-	unavailable map[string]string
-}
+type catalog []*grantedDatabase
 
 // A grantedDatabase is the granted schema of one database. On MySQL, it is that of the whole server.
 type grantedDatabase struct {
@@ -39,39 +35,49 @@ type table struct {
 
 // catalog reads the database that the call names, or else all granted ones, the default first.
 func (c *call) catalog(ctx context.Context) (catalog, error) {
-	first, err := c.openDatabase(ctx, c.connection, c.Database)
-	all := catalog{databases: []*grantedDatabase{first}, unavailable: map[string]string{}}
-	if err != nil || c.Database != "" || c.connection.Engine == roleapi.MySQL {
-		return all, err
+	first, firstErr := c.openDatabase(ctx, c.connection, c.Database)
+	if c.Database != "" || c.connection.Engine == roleapi.MySQL {
+		return catalog{first}, firstErr
 	}
 	names, err := c.api.Databases(ctx, c.connection.Name)
-	if err != nil {
-		return all, err
+	if err != nil || len(names) == 0 {
+		return nil, cmp.Or(err, firstErr)
+	}
+	// The default database is missing from names if the role has grants only in others.
+	var all catalog
+	if firstErr == nil {
+		all, names = catalog{first}, names[1:]
 	}
 	for _, name := range names {
 		other, err := c.openDatabase(ctx, c.connection, name)
 		if err != nil {
-			all.unavailable[name] = err.Error()
-		} else if other.Version != first.Version {
-			all.databases = append(all.databases, other)
+			return nil, err
 		}
+		all = append(all, other)
 	}
 	return all, nil
 }
 
 func (c *call) openDatabase(ctx context.Context, connection roleapi.Connection, name string) (*grantedDatabase, error) {
 	schema, err := c.api.Schema(ctx, connection.Name, name)
-	database := &grantedDatabase{Schema: schema, connection: connection.Name, dialect: dialectOf(connection.Engine), name: name}
-	if connection.Engine == roleapi.MySQL {
-		database.name, database.home = "", name
+	if err != nil {
+		return nil, err
 	}
-	return database, err
+	database := &grantedDatabase{Schema: schema, connection: connection.Name, dialect: dialectOf(connection.Engine), name: name}
+	if connection.Engine != roleapi.MySQL || name == "" {
+		return database, nil
+	}
+	if !slices.ContainsFunc(schema.Tables, func(t roleapi.Table) bool { return t.Schema == name }) {
+		return nil, fmt.Errorf("sqlward: unknown_name: no database %q is shared with this role; list_databases has those that are", name)
+	}
+	database.name, database.home = "", name
+	return database, nil
 }
 
 // tables yields every table that the call is about.
 func (c catalog) tables() iter.Seq[table] {
 	return func(yield func(table) bool) {
-		for _, database := range c.databases {
+		for _, database := range c {
 			for i := range database.Tables {
 				if t := database.table(i); t.inScope() && !yield(t) {
 					return
@@ -92,7 +98,7 @@ func (c catalog) find(name string) (table, error) {
 		},
 	}
 	for _, rule := range rules {
-		for _, database := range c.databases {
+		for _, database := range c {
 			switch found := database.matching(rule); len(found) {
 			case 0:
 			case 1:

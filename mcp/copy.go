@@ -68,7 +68,7 @@ func (c *call) destination(ctx context.Context) (target, table, error) {
 	if err != nil {
 		return to, table{}, err
 	}
-	into, err := catalog{databases: []*grantedDatabase{database}}.find(c.Table)
+	into, err := catalog{database}.find(c.Table)
 	return to, into, err
 }
 

@@ -36,7 +36,7 @@ type postgresClient struct {
 func loginPostgres(ctx context.Context, wire roleapi.Wire, l login) (client, error) {
 	// Every setting is given, so that the user's PG* variables and password file have no say.
 	config, err := pgconn.ParseConfig("host=sqlward port=5432 user=role password=secret sslmode=disable sslrootcert='' " +
-		"sslnegotiation=postgres channel_binding=disable target_session_attrs=any connect_timeout=0")
+		"sslnegotiation=postgres channel_binding=disable require_auth=scram-sha-256 target_session_attrs=any connect_timeout=0")
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,6 @@ var keyWords = []string{"id", "key", "code", "no", "uuid", "fk", "ref"}
 type relationshipsAnswer struct {
 	Relationships []json.RawMessage `json:"relationships"`
 	paging
-	Unavailable map[string]string `json:"unavailable,omitempty"`
 }
 
 type relationshipEntry struct {
@@ -42,11 +41,11 @@ func inferRelationships(ctx context.Context, c *call) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		granted.databases = []*grantedDatabase{only.database}
+		granted = catalog{only.database}
 		wanted = func(r relationship) bool { return r.from.Name == only.Name || r.key.Target == only.Name }
 	}
 	var found []relationship
-	for _, database := range granted.databases {
+	for _, database := range granted {
 		found = append(found, slices.DeleteFunc(relationshipsIn(database), func(r relationship) bool { return !wanted(r) })...)
 	}
 	entries, next, err := page(found, c.Offset, func(r relationship) relationshipEntry {
@@ -55,7 +54,7 @@ func inferRelationships(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(relationshipsAnswer{entries, next, granted.unavailable})
+	return encode(relationshipsAnswer{entries, next})
 }
 
 // relationshipsIn gives the declared keys, then the guesses.

@@ -23,8 +23,7 @@ const (
 type searchAnswer struct {
 	Tables []briefTable `json:"tables"`
 	// More counts the weaker hits that were left out.
-	More        int               `json:"more,omitempty"`
-	Unavailable map[string]string `json:"unavailable,omitempty"`
+	More int `json:"more,omitempty"`
 }
 
 type hit struct {
@@ -43,7 +42,7 @@ func searchSchema(ctx context.Context, c *call) ([]byte, error) {
 		return nil, err
 	}
 	hits := c.rank(granted, wanted)
-	answer := searchAnswer{Tables: []briefTable{}, Unavailable: granted.unavailable}
+	answer := searchAnswer{Tables: []briefTable{}}
 	for i, h := range hits[:min(len(hits), maxHits)] {
 		if h.score < hits[0].score*weakestHit {
 			break
@@ -60,7 +59,7 @@ func searchSchema(ctx context.Context, c *call) ([]byte, error) {
 
 func (c *call) rank(granted catalog, wanted []string) []hit {
 	var hits []hit
-	for _, database := range granted.databases {
+	for _, database := range granted {
 		for i, score := range c.searches.of(database).scores(wanted) {
 			if t := database.table(i); score > 0 && t.inScope() {
 				hits = append(hits, hit{t, score})

@@ -19,7 +19,6 @@ const (
 type tablesAnswer struct {
 	Tables []json.RawMessage `json:"tables"`
 	paging
-	Unavailable map[string]string `json:"unavailable,omitempty"`
 }
 
 // A tableEntry is what every tool says of a table.
@@ -60,7 +59,7 @@ func listTables(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(tablesAnswer{entries, next, granted.unavailable})
+	return encode(tablesAnswer{entries, next})
 }
 
 // inSchema keeps the tables of one schema, or all if none is named.
