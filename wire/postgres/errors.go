@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/sqlward/sqlward/wire"
@@ -66,8 +65,6 @@ func responseFor(err error, severity string) *pgproto3.ErrorResponse {
 		response.Code, response.Message = sqlState(refusal), refusal.Error()
 	} else if own, ok := errors.AsType[*serverError](err); ok {
 		response.Code, response.Message = own.state, own.message
-	} else if upstream, ok := errors.AsType[*pgconn.PgError](err); ok {
-		response.Code, response.Message = upstream.Code, upstream.Message
 	} else {
 		return nil
 	}

@@ -1,0 +1,145 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"sync/atomic"
+	"time"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/wire"
+)
+
+// seatPatience lets a client that has just closed one session open the next.
+const seatPatience = 200 * time.Millisecond
+
+// An Origin says where a session comes from. Its options only ever narrow what the role may do.
+type Origin struct {
+	Client string
+	// QueryOnly refuses everything but single reads that leave no state behind.
+	QueryOnly bool
+	// MarkMasks points out the masked columns of each result.
+	MarkMasks bool
+
+	call atomic.Pointer[toolCall]
+}
+
+type toolCall struct{ agent, id string }
+
+// SetCall ties the session's next statements to an agent's tool call in the audit log. Any goroutine may call it.
+func (o *Origin) SetCall(agentSession, callID string) { o.call.Store(&toolCall{agentSession, callID}) }
+
+// A gate admits one client.
+type gate struct {
+	connection *connection
+	origin     *Origin
+}
+
+func (g *gate) Secret(user string) (string, bool) {
+	if role := g.connection.server.config.Role(user); role != nil {
+		return string(role.Secret), true
+	}
+	return "", false
+}
+
+func (g *gate) Reject(login wire.Login, reason string) {
+	record := g.loginRecord(login)
+	if _, known := g.Secret(login.User); !known && g.connection.server.Authenticate(login.User) != nil {
+		record.Role = "" // a secret was typed in place of the name
+	}
+	record.Verdict, record.Reason = policy.Deny, reason
+	_ = g.connection.server.audit.Append(&record) // the client is turned away regardless
+}
+
+func (g *gate) loginRecord(login wire.Login) audit.Record {
+	return audit.Record{
+		Event: audit.Login, Session: rand.Text()[:16], Role: login.User, Client: g.origin.Client,
+		Application: login.Application, Connection: g.connection.config.Name, Database: login.Database,
+	}
+}
+
+func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {
+	server := g.connection.server
+	session := &guard{server: server, origin: g.origin, identity: g.loginRecord(login), masker: policy.NewMasker(server.pseudonymKey)}
+	refusal := g.admit(ctx, session, login, connect)
+
+	record := session.newRecord()
+	record.Verdict = policy.Allow
+	if refusal != nil {
+		record.Verdict, record.Code, record.Reason = policy.Deny, string(refusal.Code), refusal.Reason
+	}
+	if err := server.audit.Append(record); err != nil && refusal == nil {
+		refusal = errAuditFailing
+	}
+	if refusal != nil {
+		session.Close()
+		return nil, refusal
+	}
+	session.identity.Event = audit.Statement
+	return session, nil
+}
+
+func (g *gate) admit(ctx context.Context, session *guard, login wire.Login, connect func(wire.Terms) error) *wire.Refusal {
+	c := g.connection
+	account := c.server.config.Role(login.User)
+	if session.role = account.On(c.config.Name); session.role == nil {
+		return wire.Refuse(wire.NotShared, "the role %s has no tables on the connection %s", login.User, c.config.Name)
+	}
+	database, refusal := g.enter(ctx, session, login)
+	if refusal != nil {
+		return wireRefusal(refusal)
+	}
+	for _, setting := range login.Settings {
+		if refusal := session.judge.CheckSetting(setting.Name, setting.Value); refusal != nil {
+			return wireRefusal(refusal)
+		}
+	}
+	if session.seats = g.takeSeat(account); session.seats == nil {
+		return wire.Refuse(wire.RateLimit, "the role %s already has its %d connections open; close one and try again",
+			login.User, account.Limits.Connections)
+	}
+	limits := session.role.Limits
+	err := connect(wire.Terms{
+		Database: database, Settings: login.Settings, MayWrite: session.role.MayWrite() && !g.origin.QueryOnly, MarkMasks: g.origin.MarkMasks,
+		Limits: wire.Limits{
+			Rows: limits.Rows, Bytes: limits.Bytes, ChangedRows: limits.ChangedRows, Time: limits.Time, IdleTransaction: limits.IdleTransaction,
+		},
+	})
+	if err != nil {
+		c.server.log.Warn("cannot open a session upstream", "connection", c.config.Name, "role", login.User, "error", err)
+		return wire.Refuse(wire.NotShared, "sqlward could not open a session on the database of %s: %s", c.config.Name, describeFailure(err))
+	}
+	return nil
+}
+
+// enter gives the session the catalog of the database that it asked for, and returns that database's name.
+func (g *gate) enter(ctx context.Context, session *guard, login wire.Login) (string, *policy.Refusal) {
+	c, database := g.connection, login.Database
+	t, current, refusal := c.open(ctx, session.role, database)
+	// libpq sends the user's name when it was given no database.
+	if refusal != nil && refusal.Missing == policy.ObjectDatabase && (database == login.User || database == c.config.Name) {
+		database = ""
+		t, current, refusal = c.open(ctx, session.role, database)
+	}
+	if refusal != nil {
+		return "", refusal
+	}
+	session.tracker = t
+	session.use(current)
+	session.identity.Database = cmp.Or(database, t.database)
+	return session.identity.Database, nil
+}
+
+// takeSeat returns the role's seats with one more taken, or nil if they are full.
+func (g *gate) takeSeat(role *config.Role) chan struct{} {
+	seats := g.connection.server.seats[role]
+	select {
+	case seats <- struct{}{}:
+		return seats
+	case <-time.After(seatPatience):
+		return nil
+	}
+}

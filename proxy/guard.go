@@ -1,0 +1,143 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/wire"
+)
+
+var errAuditFailing = wire.Refuse(wire.NotShared, "the audit log can't be written, so nothing runs; sqlward's operator must free or repair its state_dir")
+
+// A guard rules on the statements of one session.
+type guard struct {
+	server  *Server
+	tracker *tracker
+	role    *policy.Role
+	origin  *Origin
+	seats   chan struct{}
+
+	snapshot *snapshot
+	judge    *judge
+	masker   *policy.Masker
+
+	// identity has the fields that all of the session's records share.
+	identity audit.Record
+	lastSeq  int64
+
+	// These are reused from one statement to the next.
+	record audit.Record
+	masked []string
+	fields []policy.Field
+}
+
+func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
+	g.use(g.tracker.current(ctx))
+	if previous, ok := request.Previous.(*statement); ok && previous.standsFor(request) {
+		previous.seq = 0
+		return previous, nil
+	}
+	st := &statement{guard: g, request: policy.Request{
+		SQL: request.SQL, SearchPath: request.SearchPath, Prepared: request.Prepared, QueryOnly: g.origin.QueryOnly, Bound: request.Params != nil,
+	}}
+	if request.Params != nil {
+		for _, param := range request.Params() {
+			st.request.Params = append(st.request.Params, policy.Param(param))
+		}
+	}
+	verdict := g.decide(ctx, st.request)
+	if verdict.Decision == policy.Allow && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
+		verdict = denial(policy.Refuse(policy.StatementDenied,
+			"this transaction has changed the schema, and sqlward can judge statements only against a committed one; commit first"))
+	}
+	if verdict.Decision != policy.Allow {
+		refusal := wireRefusal(verdict.Refusal)
+		g.recordRefusal(request.SQL, verdict, refusal)
+		return nil, refusal
+	}
+	st.adopt(verdict)
+	st.keepParams()
+	return st, nil
+}
+
+// decide judges on the session's snapshot, and again on a fresh one if a name may just have been created.
+func (g *guard) decide(ctx context.Context, request policy.Request) *policy.Verdict {
+	verdict := g.verdict(request)
+	if verdict.Refusal == nil {
+		return verdict
+	}
+	if code := verdict.Refusal.Code; code == policy.UnknownName || code == policy.TableDenied || code == policy.FunctionDenied || code == policy.NotShared {
+		if g.use(g.tracker.fresh(ctx)) {
+			return g.verdict(request)
+		}
+	}
+	return verdict
+}
+
+func (g *guard) verdict(request policy.Request) *policy.Verdict {
+	if g.snapshot.closed != nil {
+		return denial(g.snapshot.closed)
+	}
+	return g.judge.cache.Judge(request)
+}
+
+func denial(refusal *policy.Refusal) *policy.Verdict {
+	return &policy.Verdict{Decision: policy.Deny, Refusal: refusal}
+}
+
+// use moves the session to a snapshot, and reports whether that is a change.
+func (g *guard) use(current *snapshot) bool {
+	if current == g.snapshot {
+		return false
+	}
+	g.snapshot, g.judge = current, nil
+	if current.closed == nil {
+		g.judge = current.judgeFor(g.role)
+	}
+	return true
+}
+
+func (g *guard) Refused(text string, refusal *wire.Refusal) {
+	g.recordRefusal(text, &policy.Verdict{Decision: policy.Deny}, refusal)
+}
+
+func (g *guard) recordRefusal(text string, verdict *policy.Verdict, refusal *wire.Refusal) {
+	record := g.newRecord()
+	record.Seq, record.Statement, record.Tables = g.nextSeq(), text, verdict.Tables
+	record.Verdict, record.Code, record.Reason = verdict.Decision, string(refusal.Code), refusal.Reason
+	_ = g.server.audit.Append(record) // nothing ran
+}
+
+// newRecord starts a record, which is valid until the next.
+func (g *guard) newRecord() *audit.Record {
+	g.record = g.identity
+	if call := g.origin.call.Load(); call != nil {
+		g.record.Agent, g.record.Call = call.agent, call.id
+	}
+	return &g.record
+}
+
+func (g *guard) nextSeq() int64 {
+	g.lastSeq++
+	return g.lastSeq
+}
+
+func (g *guard) SchemaChanged(ctx context.Context) { g.use(g.tracker.fresh(ctx)) }
+
+func (g *guard) Close() {
+	if g.seats != nil {
+		<-g.seats
+	}
+}
+
+// keepParams copies the values that a later judgement would need out of the protocol's buffer, and forgets the others.
+func (st *statement) keepParams() {
+	if !st.verdict.NeedsParams {
+		st.request.Params = nil
+	}
+	for i := range st.request.Params {
+		st.request.Params[i].Value = bytes.Clone(st.request.Params[i].Value)
+	}
+}

@@ -1,0 +1,118 @@
+package proxy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/engine"
+)
+
+// An Activity is one of a database server's sessions.
+type Activity = engine.Activity
+
+// Judge gives a role's policy on the current catalog of a database, or of the default one for "".
+// The pointer changes when the catalog does.
+func (s *Server) Judge(ctx context.Context, role *config.Role, connection, database string) (*policy.Judge, error) {
+	c, grants, err := s.shared(role, connection)
+	if err != nil {
+		return nil, err
+	}
+	_, current, refusal := c.open(ctx, grants, database)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return current.judgeFor(grants).Judge, nil
+}
+
+// Databases lists those in which the role has a grant, the default one first.
+func (s *Server) Databases(ctx context.Context, role *config.Role, connection string) ([]string, error) {
+	c, grants, err := s.shared(role, connection)
+	if err != nil {
+		return nil, err
+	}
+	if c.engine.SharesCatalog() {
+		return c.grantedSchemas(ctx, grants)
+	}
+	others, refusal := c.otherDatabases(ctx, grants)
+	if refusal != nil {
+		return nil, refusal
+	}
+	var names []string
+	for _, name := range append([]string{c.home.database}, others...) {
+		if _, _, refusal := c.open(ctx, grants, name); refusal == nil {
+			names = append(names, name)
+		} else if name == c.home.database && refusal.Missing == "" {
+			return nil, refusal
+		}
+	}
+	return names, nil
+}
+
+func (c *connection) grantedSchemas(ctx context.Context, role *policy.Role) ([]string, error) {
+	_, current, refusal := c.open(ctx, role, "")
+	if refusal != nil {
+		return nil, refusal
+	}
+	var names []string
+	for _, relation := range current.judgeFor(role).Relations() {
+		names = append(names, relation.Schema)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if i := slices.Index(names, c.home.database); i > 0 {
+		names = slices.Insert(slices.Delete(names, i, i+1), 0, c.home.database)
+	}
+	return names, nil
+}
+
+func (s *Server) shared(role *config.Role, connection string) (*connection, *policy.Role, error) {
+	c, grants := s.connections[connection], role.On(connection)
+	if c == nil || grants == nil {
+		return nil, nil, policy.Refuse(policy.NotShared, "no connection %q is shared with the role %s", connection, role.Name)
+	}
+	return c, grants, nil
+}
+
+// Activity lists the sessions of a connection's server. Their statements may hold secrets.
+func (s *Server) Activity(ctx context.Context, connection string) ([]Activity, error) {
+	c := s.connections[connection]
+	if c == nil {
+		return nil, policy.Refuse(policy.NotShared, "there is no connection %q", connection)
+	}
+	var sessions []Activity
+	err := c.home.inspect(ctx, func(ctx context.Context, inspector engine.Inspector) (err error) {
+		sessions, err = inspector.Activity(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, c.unreachable(err)
+	}
+	return sessions, nil
+}
+
+// An Inspection is a direct look at a database, for the person who sets sqlward up. No policy applies to it.
+type Inspection struct {
+	engine.Inspector
+	Catalog *policy.Catalog
+}
+
+// Inspect connects to a connection's default database and reads its catalog.
+func Inspect(ctx context.Context, connection *config.Connection) (*Inspection, error) {
+	e, err := newEngine(connection)
+	if err != nil {
+		return nil, err
+	}
+	inspector, err := e.Inspect(ctx, e.DefaultDatabase())
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := inspector.LoadCatalog(ctx)
+	if err != nil {
+		inspector.Close()
+		return nil, err
+	}
+	catalog.IsDefault = true
+	return &Inspection{inspector, catalog}, nil
+}

@@ -1,0 +1,31 @@
+package proxy
+
+import (
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/wire"
+)
+
+// The packages policy and wire know nothing of each other. They give their codes, ops and classes
+// the same values, which a test holds them to.
+
+func orderOf(verdict *policy.Verdict) wire.Order {
+	order := wire.Order{
+		Read:              verdict.Kind == policy.KindRead,
+		Write:             verdict.Kind == policy.KindWrite,
+		Inner:             verdict.Inner,
+		Copy:              (*wire.CopyFormat)(verdict.Copy),
+		NeedsPlan:         verdict.NeedsPlan,
+		NeedsSession:      verdict.NeedsSession,
+		RunsUserCode:      verdict.RunsUserCode,
+		ChangesIndirectly: verdict.ChangesIndirectly,
+		Secretive:         verdict.Secretive,
+	}
+	for _, step := range verdict.Steps {
+		order.Steps = append(order.Steps, wire.Step{Op: wire.Op(step.Op), Name: step.Name})
+	}
+	return order
+}
+
+func wireRefusal(refusal *policy.Refusal) *wire.Refusal {
+	return &wire.Refusal{Code: wire.Code(refusal.Code), Reason: refusal.Reason, Missing: wire.Object(refusal.Missing)}
+}

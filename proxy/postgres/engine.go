@@ -1,0 +1,65 @@
+// Package postgres connects the proxy to PostgreSQL: its sessions, its catalog and its plans.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sqlward/sqlward/policy"
+	dialect "github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/engine"
+	"github.com/sqlward/sqlward/wire"
+	protocol "github.com/sqlward/sqlward/wire/postgres"
+)
+
+// An Engine serves one PostgreSQL connection.
+type Engine struct {
+	connection *config.Connection
+	upstream   *pgconn.Config
+	server     protocol.Server
+	// mayNotLimitTempFiles is set once the upstream account turns out to lack the right.
+	mayNotLimitTempFiles atomic.Bool
+}
+
+// New prepares the engine of a connection. It connects to nothing.
+func New(connection *config.Connection) (*Engine, error) {
+	upstream, err := pgconn.ParseConfig(string(connection.Upstream))
+	if err != nil {
+		return nil, errors.New("the upstream is not a valid PostgreSQL connection string") // pgconn's error quotes it
+	}
+	upstream.ConnectTimeout = cmp.Or(upstream.ConnectTimeout, engine.ConnectTimeout)
+	upstream.Database = cmp.Or(upstream.Database, upstream.User)
+	e := &Engine{connection: connection, upstream: upstream}
+	e.server.Connect, e.server.Explain = e.openSession, ExplainPrefix
+	return e, nil
+}
+
+// Dialect is PostgreSQL's SQL.
+func (*Engine) Dialect() policy.Dialect { return dialect.Dialect{} }
+
+// Serve speaks PostgreSQL's protocol to one client.
+func (e *Engine) Serve(ctx context.Context, client net.Conn, gate wire.Gate) error {
+	return e.server.Serve(ctx, client, gate)
+}
+
+// DefaultDatabase is the one that the upstream's address names.
+func (e *Engine) DefaultDatabase() string { return e.upstream.Database }
+
+// SharesCatalog is false, since a session sees one database only.
+func (*Engine) SharesCatalog() bool { return false }
+
+// ReadScans reads the plan that ExplainPrefix asks for.
+func (*Engine) ReadScans(plan []byte, catalog *policy.Catalog) ([]policy.Scan, error) {
+	return ReadScans(plan, catalog)
+}
+
+// RebuildPlan keeps the safe fields of one row of a client's EXPLAIN.
+func (*Engine) RebuildPlan(format policy.PlanFormat, row []byte) ([]byte, bool) {
+	return RebuildPlan(format, row)
+}

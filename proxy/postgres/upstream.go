@@ -1,0 +1,152 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sqlward/sqlward/proxy/engine"
+	"github.com/sqlward/sqlward/wire"
+	protocol "github.com/sqlward/sqlward/wire/postgres"
+)
+
+const (
+	tempFileLimit = "4GB"
+	// idleGrace lets sqlward end an idle transaction first, and say why.
+	idleGrace = 2 * time.Second
+
+	poolerAdvice = "if the upstream is a connection pooler, point sqlward at the database's direct port"
+)
+
+// fixedSettings hold in every upstream session, whatever the server's defaults. They are start-up
+// parameters, so that RESET and DISCARD come back to them.
+var fixedSettings = map[string]string{
+	"default_transaction_read_only": "on",
+	"standard_conforming_strings":   "on",
+}
+
+// openSession connects for an admitted client, with the server's own limits as the second line of defence.
+func (e *Engine) openSession(ctx context.Context, terms wire.Terms) (*protocol.Upstream, error) {
+	settings := map[string]string{
+		"statement_timeout":                   milliseconds(terms.Limits.Time),
+		"idle_in_transaction_session_timeout": milliseconds(terms.Limits.IdleTransaction + idleGrace),
+	}
+	for _, setting := range terms.Settings {
+		settings[setting.Name] = setting.Value
+	}
+	conn, err := e.connectLimitingTempFiles(ctx, terms.Database, settings)
+	if err != nil {
+		return nil, err
+	}
+	searchPath, err := verify(ctx, conn, terms.Limits.Time)
+	if err == nil {
+		err = conn.SyncConn(ctx)
+	}
+	var hijacked *pgconn.HijackedConn
+	if err == nil {
+		hijacked, err = conn.Hijack()
+	}
+	if err != nil {
+		_ = conn.Close(ctx) // err says more
+		return nil, err
+	}
+	return &protocol.Upstream{
+		Conn: hijacked.Conn, ProcessID: hijacked.PID, Parameters: hijacked.ParameterStatuses, SearchPath: searchPath, Cancel: conn.CancelRequest,
+	}, nil
+}
+
+func milliseconds(d time.Duration) string {
+	return strconv.FormatInt(min(max(d.Milliseconds(), 1), math.MaxInt32), 10)
+}
+
+func (e *Engine) connectLimitingTempFiles(ctx context.Context, database string, settings map[string]string) (*pgconn.PgConn, error) {
+	if !e.mayNotLimitTempFiles.Load() {
+		limited := maps.Clone(settings)
+		limited["temp_file_limit"] = tempFileLimit
+		conn, err := e.connect(ctx, database, limited)
+		if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || !strings.Contains(refused.Message, "temp_file_limit") {
+			return conn, err
+		}
+		e.mayNotLimitTempFiles.Store(true)
+	}
+	return e.connect(ctx, database, settings)
+}
+
+func (e *Engine) connect(ctx context.Context, database string, settings map[string]string) (*pgconn.PgConn, error) {
+	upstream := e.upstream.Copy()
+	upstream.Database = database
+	if password, ok, err := e.connection.Password(ctx); err != nil {
+		return nil, engine.Failure{Reason: "its password_command failed", Cause: err}
+	} else if ok {
+		upstream.Password = password
+	}
+	// The server ignores a name's case, so two spellings would race.
+	upstream.RuntimeParams = map[string]string{"application_name": "sqlward"}
+	for name, value := range e.upstream.RuntimeParams {
+		upstream.RuntimeParams[strings.ToLower(name)] = value
+	}
+	upstream.RuntimeParams["client_encoding"] = "UTF8"
+	maps.Copy(upstream.RuntimeParams, settings)
+	maps.Copy(upstream.RuntimeParams, fixedSettings)
+
+	conn, err := pgconn.ConnectConfig(ctx, upstream)
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return nil, engine.Failure{Reason: explainRefusal(refused), Cause: err}
+	}
+	return conn, err
+}
+
+func explainRefusal(refused *pgconn.PgError) string {
+	switch {
+	case strings.Contains(refused.Message, "unsupported startup parameter"):
+		return "it does not take sqlward's session settings; " + poolerAdvice
+	case strings.HasPrefix(refused.Code, "28"), strings.Contains(refused.Message, "authentication failed"):
+		return "it refused the upstream account's login"
+	case refused.Code == "53300":
+		return "it has too many connections"
+	}
+	return refused.Message
+}
+
+// verify makes sure that the session's settings took hold, which a pooler in between may prevent. It returns the search path.
+func verify(ctx context.Context, conn *pgconn.PgConn, timeLimit time.Duration) (string, error) {
+	rows, err := queryText(ctx, conn, `SELECT pg_catalog.current_setting('search_path'),
+		pg_catalog.current_setting('default_transaction_read_only')::pg_catalog.bool
+		AND pg_catalog.current_setting('standard_conforming_strings')::pg_catalog.bool
+		AND pg_catalog.current_setting('statement_timeout')::pg_catalog.interval BETWEEN '1 ms' AND $1`, milliseconds(timeLimit)+" ms")
+	if err != nil {
+		return "", err
+	}
+	if len(rows) != 1 || rows[0][1] != "t" {
+		return "", engine.Failure{Reason: "it dropped the settings that keep a session read-only and time-limited; " + poolerAdvice}
+	}
+	if rows[0][0] == "" {
+		return `""`, nil // an empty one would stand for the default
+	}
+	return rows[0][0], nil
+}
+
+// queryText gives a query's rows as text. NULL is empty.
+func queryText(ctx context.Context, conn *pgconn.PgConn, sql string, args ...string) ([][]string, error) {
+	params := make([][]byte, len(args))
+	for i, arg := range args {
+		params[i] = []byte(arg)
+	}
+	var rows [][]string
+	result := conn.ExecParams(ctx, sql, params, nil, nil, nil)
+	for result.NextRow() {
+		row := make([]string, len(result.Values()))
+		for i, value := range result.Values() {
+			row[i] = string(value)
+		}
+		rows = append(rows, row)
+	}
+	_, err := result.Close()
+	return rows, err
+}

@@ -1,0 +1,178 @@
+package proxy
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/wire"
+)
+
+var errSchemaMoved = wire.Refuse(wire.StatementDenied, "the schema changed under this statement, so its rows can't be masked safely; run it again")
+
+// A statement has been allowed, and is checked again at each step of its run.
+type statement struct {
+	guard   *guard
+	request policy.Request
+	// judge is the one that gave the verdict.
+	judge   *judge
+	verdict *policy.Verdict
+	order   wire.Order
+	// seq numbers the run in the audit log. It is zero until the run starts.
+	seq int64
+}
+
+func (st *statement) adopt(verdict *policy.Verdict) {
+	st.judge, st.verdict, st.order = st.guard.judge, verdict, orderOf(verdict)
+}
+
+// standsFor reports whether judging the request afresh would give the same verdict.
+func (st *statement) standsFor(request wire.Request) bool {
+	return st.judge == st.guard.judge && st.request.SearchPath == request.SearchPath &&
+		!st.verdict.NeedsParams && !st.verdict.NeedsSession && !request.UncommittedDDL
+}
+
+func (st *statement) Order() *wire.Order { return &st.order }
+
+func (st *statement) CheckPlan(plan []byte) error {
+	scans, err := st.guard.tracker.connection.engine.ReadScans(plan, st.judge.Catalog())
+	if err != nil {
+		st.guard.server.log.Warn("cannot read a plan", "error", err)
+		return wire.Refuse(wire.FullScan, "the statement touches a large table, and its plan could not be read; try a simpler form of it")
+	}
+	if refusal := st.judge.CheckScans(st.verdict, scans); refusal != nil {
+		return wireRefusal(refusal)
+	}
+	return nil
+}
+
+func (st *statement) Start(ctx context.Context) error {
+	if err := st.Resume(ctx); err != nil || !st.order.Write {
+		return err
+	}
+	record := st.newRecord(st.request.SQL)
+	record.Outcome = audit.Started
+	if st.guard.server.audit.Commit(record) != nil {
+		return errAuditFailing
+	}
+	return nil
+}
+
+func (st *statement) Resume(ctx context.Context) error {
+	g := st.guard
+	st.seq = 0
+	if g.server.audit.Err() != nil {
+		return errAuditFailing
+	}
+	if g.use(g.tracker.current(ctx)); st.judge != g.judge {
+		verdict, err := st.judgeAgain()
+		if err != nil {
+			return err
+		}
+		// Its rows may have been described, and their masks chosen, already.
+		if !slices.EqualFunc(verdict.Outputs, st.verdict.Outputs, func(a, b policy.Output) bool { return a.Mask == b.Mask }) ||
+			verdict.Plan != st.verdict.Plan {
+			return errSchemaMoved
+		}
+		st.adopt(verdict)
+	}
+	st.seq = g.nextSeq()
+	return nil
+}
+
+// judgeAgain gives the verdict on the session's present snapshot, if the statement can go on as it has begun.
+func (st *statement) judgeAgain() (*policy.Verdict, error) {
+	verdict := st.guard.verdict(st.request)
+	switch was := st.verdict; {
+	case verdict.Decision != policy.Allow:
+		return nil, wireRefusal(verdict.Refusal)
+	case verdict.Kind != was.Kind, verdict.RunsUserCode && !was.RunsUserCode, verdict.NeedsParams && !was.NeedsParams:
+		return nil, errSchemaMoved
+	}
+	return verdict, nil
+}
+
+func (st *statement) Filter(ctx context.Context, fields []wire.Field) (wire.Filter, error) {
+	g := st.guard
+	g.fields = g.fields[:0]
+	for _, f := range fields {
+		g.fields = append(g.fields, policy.Field{TableID: f.TableID, Position: f.Position, Schema: f.Schema, Table: f.Table, Column: f.Column})
+	}
+	if !st.judge.CheckFields(st.verdict, g.fields) {
+		g.use(g.tracker.fresh(ctx))
+		verdict, err := st.judgeAgain()
+		if err != nil {
+			return wire.Filter{}, err
+		}
+		if !g.judge.CheckFields(verdict, g.fields) {
+			return wire.Filter{}, errSchemaMoved
+		}
+		st.adopt(verdict)
+	}
+	filter := wire.Filter{Masks: st.masks(fields)}
+	if format := st.verdict.Plan; format != "" {
+		filter.Plan = func(row []byte) ([]byte, bool) { return g.tracker.connection.engine.RebuildPlan(format, row) }
+	}
+	return filter, nil
+}
+
+func (st *statement) masks(fields []wire.Field) []wire.Mask {
+	var masks []wire.Mask
+	for i := range min(len(st.verdict.Outputs), len(fields)) {
+		output := &st.verdict.Outputs[i]
+		if output.Mask == "" {
+			continue
+		}
+		if masks == nil {
+			masks = make([]wire.Mask, len(fields))
+		}
+		masker, mask, class := st.guard.masker, output.Mask, policy.Class(fields[i].Class)
+		if class == policy.ClassOther && output.Class == policy.ClassText {
+			class = policy.ClassText // only the catalog knows an extension's text types
+		}
+		masks[i] = func(dst, value []byte) ([]byte, bool) { return masker.Apply(dst, mask, class, value) }
+	}
+	return masks
+}
+
+func (st *statement) Finish(outcome wire.Outcome) {
+	started := st.seq != 0
+	if !started {
+		st.seq = st.guard.nextSeq()
+	}
+	record := st.newRecord(outcome.Text)
+	record.Time, record.Duration, record.Rows = time.Now().Add(-outcome.Duration), outcome.Duration, outcome.Rows
+	switch record.Error = outcome.ServerError; {
+	case outcome.Refusal != nil:
+		record.Verdict, record.Code, record.Reason = policy.Deny, string(outcome.Refusal.Code), outcome.Refusal.Reason
+		if started {
+			record.Outcome = audit.Stopped
+		}
+	case outcome.Unknown:
+		record.Outcome = audit.Unknown
+	case outcome.ServerError != "":
+		record.Outcome = audit.Failed
+	default:
+		record.Outcome = audit.Done
+	}
+	_ = st.guard.server.audit.Append(record) // a failing log holds the record, and stops the next statement
+}
+
+func (st *statement) newRecord(text string) *audit.Record {
+	g := st.guard
+	g.masked = g.masked[:0]
+	for i := range st.verdict.Outputs {
+		if output := &st.verdict.Outputs[i]; output.Mask != "" && len(output.Sources) > 0 {
+			g.masked = append(g.masked, output.Sources...)
+		} else if output.Mask != "" {
+			g.masked = append(g.masked, output.Name)
+		}
+	}
+	slices.Sort(g.masked)
+	record := g.newRecord()
+	record.Seq, record.Statement, record.Verdict = st.seq, text, policy.Allow
+	record.Tables, record.Masked = st.verdict.Tables, slices.Compact(g.masked)
+	return record
+}
