@@ -35,7 +35,7 @@ roles:
     mode: confirm
     statements: {ddl: deny}
     tables: &shared
-      shop: ["*", "!vault", "!internal.*"]
+      shop: ["*.*", "!vault", "!internal.*"]
       crm: [contacts, deals]
     functions: [with_tax]
     match: [customers.email, orders.contact_email] # may join and group by these, still masked

@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
+
+	"github.com/sqlward/sqlward/proxy/config"
 )
 
 func newRootCommand() *cobra.Command {
@@ -25,6 +27,8 @@ each statement against a role, masks sensitive columns, bounds the answer and lo
   # Run as a sidecar, for SQL clients and MCP over HTTP
   sqlward serve --config sqlward.yaml`,
 		Version:       version(),
+		Args:          refuseUnknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -39,6 +43,20 @@ each statement against a role, masks sensitive columns, bounds the answer and lo
 		newSchemaCommand(),
 	)
 	return root
+}
+
+// refuseUnknownCommand stands in for cobra's own message, which would print the password of a URL given with no command.
+func refuseUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, cmd := range root.Commands() {
+		if cmd.IsAvailableCommand() {
+			names = append(names, cmd.Name())
+		}
+	}
+	return fmt.Errorf("unknown command; %s", config.Suggest(args[0], names))
 }
 
 // version is the tag or commit that Go stamped on the build.

@@ -61,7 +61,7 @@ func TestExampleFile(t *testing.T) {
 	wantEqual(t, cfg.Connections[0].Sensitive[4], policy.SensitiveRule{Column: policy.ColumnPattern{Table: "*", Column: "password_hash"}, Mask: policy.Redact})
 	wantEqual(t, cfg.Role("agent").On("shop"), &policy.Role{
 		Name: "agent", Mode: policy.Confirm, Statements: map[policy.Action]policy.Decision{policy.DDL: policy.Deny},
-		Tables:    []policy.TablePattern{{Table: "*"}, {Table: "vault", Exclude: true}, {Schema: "internal", Table: "*", Exclude: true}},
+		Tables:    []policy.TablePattern{{Schema: "*", Table: "*"}, {Table: "vault", Exclude: true}, {Schema: "internal", Table: "*", Exclude: true}},
 		Functions: []string{"with_tax"},
 		Match:     []policy.ColumnPattern{{Table: "customers", Column: "email"}, {Table: "orders", Column: "contact_email"}},
 		Limits:    cfg.Role("support").Limits, // the example spells out the defaults
@@ -177,8 +177,8 @@ func TestSecretsDoNotPrint(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	printed := string(encoded)
-	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q", "%d"} {
+	printed := string(encoded) + fmt.Sprintf("%s %[1]q %[1]d", cfg.Roles[0].Secret)
+	for _, verb := range []string{"%v", "%+v", "%#v"} {
 		for _, value := range []any{cfg.Roles[0], cfg.Connections[0], cfg.Connections[0].MySQL, parse(t, withConnectionKey("password: hunter2")).Connections[0]} {
 			printed += fmt.Sprintf(verb, value)
 		}

@@ -26,16 +26,26 @@ type document struct {
 }
 
 var (
-	lineBreak      = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]") // as YAML counts lines
-	syntaxMessage  = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor  = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	leadingTag     = regexp.MustCompile(`^(&\S+\s+)?!`)
-	needsQuotes    = regexp.MustCompile(`(^\s*|[-:]\s+|[\[,]\s*)(!|\*[^\w-]|\*$|[@%` + "`" + `])|[\[{][^"']*\$\{`)
-	tabIndentation = regexp.MustCompile(`^ *\t`)
+	lineBreak     = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]") // as YAML counts lines
+	syntaxMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	leadingTag    = regexp.MustCompile(`^(&\S+\s+)?!`)
 )
 
-const quoteAdvice = `put quotes around a value that starts with !, *, @ or %, as in "!vault" and "*.email", ` +
-	`and around "${NAME}" inside brackets or braces`
+// slips are the usual causes of a syntax error, which the parser's own messages do not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile("^[^#]*\u00a0"), "the line has a no-break space: retype its spaces"},
+	{regexp.MustCompile("^ *```"), "remove the Markdown fence (```)"},
+	{regexp.MustCompile(`^[^#]*[\[{][^"'#]*\$\{`), `inside brackets or braces, put quotes around "${NAME}"`},
+	{
+		regexp.MustCompile(`^(\s*|[^#]*([-:]\s+|[\[,]\s*))([!@%]|\*[^\w-]|\*$)`),
+		`put quotes around a value that starts with !, *, @ or %, as in "!vault" and "*.email"`,
+	},
+}
 
 // open parses a file as YAML and gives its top value.
 func (p *Problems) open(file File) (value, bool) {
@@ -96,18 +106,17 @@ func (d *document) failSyntax(err error) {
 		d.fail(1, "this is not UTF-8 text ("+message+"): save it as UTF-8")
 		return
 	}
-	// The parser often names the line before the fault.
-	for at := max(line, 1); at <= min(line+1, len(d.lines)); at++ {
-		switch text := d.lines[at-1]; {
-		case tabIndentation.MatchString(text):
-			d.fail(at, "indent with spaces, not tabs")
-			return
-		case needsQuotes.MatchString(text):
-			d.fail(at, message+": "+quoteAdvice)
-			return
+	line = max(line, 1)
+	// The parser often names a line next to the fault.
+	for _, at := range []int{line, line + 1, line - 1} {
+		for _, slip := range slips {
+			if at >= 1 && at <= len(d.lines) && slip.pattern.MatchString(d.lines[at-1]) {
+				d.fail(at, "this is not valid YAML: "+slip.advice)
+				return
+			}
 		}
 	}
-	d.fail(max(line, 1), "this is not valid YAML: "+message)
+	d.fail(line, "this is not valid YAML: "+message)
 }
 
 // refuseTags finds an unquoted !name, which YAML takes for a tag and which would turn an exclusion into nothing or into a grant.

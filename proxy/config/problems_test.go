@@ -101,6 +101,8 @@ func TestProblemsInTheFile(t *testing.T) {
 		"not a mapping":     {"postgres://app:hunter2@localhost", 1, "expected keys"},
 		"second document":   {base + "---\nroles: {}\n", 8, "second YAML document"},
 		"tab":               {base + "\tmode: write\n", 8, "not tabs"},
+		"no-break space":    {strings.Replace(base, "roles:", "roles:\u00a0", 1), 5, "no-break space"},
+		"Markdown":          {"```yaml\n" + base + "```", 1, "Markdown fence"},
 		"Latin-1":           {base + "# caf\xe9\n", 1, "save it as UTF-8"},
 		"mistyped key":      {strings.Replace(base, "sensitive", "sensitve", 1), 4, `did you mean "sensitive"?`},
 		"mistyped mask":     {strings.Replace(base, "redact", "redacted", 1), 4, `did you mean "redact"?`},

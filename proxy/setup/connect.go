@@ -63,7 +63,7 @@ type serverEntry struct {
 func (c Connect) Run(ctx context.Context, in io.Reader, out io.Writer, log hclog.Logger) error {
 	client, inFile := fileClients[c.Client]
 	if !inFile && c.Client != claudeCode && c.Client != "" {
-		return fmt.Errorf("no client is named %q; %s\nWith no name, `sqlward connect` prints the entry for any client", c.Client, config.Suggest(c.Client, Clients()))
+		return fmt.Errorf("unknown client; %s\nWith no name, `sqlward connect` prints the entry for any client", config.Suggest(c.Client, Clients()))
 	}
 	// A mistake is easier to read here than in the client's log.
 	cfg, role, err := ForAgent(ctx, c.Agent, log)

@@ -44,10 +44,10 @@ func (d draft) render() (string, error) {
 
 // AllTables is the pattern that grants what was surveyed, and no more.
 func (s *survey) AllTables() string {
-	if s.wholeServer {
-		return "*.*"
+	if s.engine == config.MySQL && !s.wholeServer {
+		return "*" // MySQL's schemas are the server's other databases.
 	}
-	return "*"
+	return "*.*"
 }
 
 // foldAt is the number of tables from which a column that is sensitive in all of them gets one rule.

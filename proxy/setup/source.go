@@ -49,10 +49,14 @@ func (s Source) files(log hclog.Logger) ([]config.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := s.readWorkspace()
-	if err == nil && len(files) > 0 && files[0].Name == workspace.Name {
+	path, err := s.workspacePath()
+	if err != nil {
+		return nil, err
+	}
+	if len(files) > 0 && files[0].Name == path {
 		return files, nil // The workspace is the user's own config folder.
 	}
+	workspace, err := config.ReadFile(path)
 	if err == nil {
 		err = checkTrusted(workspace)
 	}
@@ -102,7 +106,7 @@ func (s Source) workspacePath() (string, error) {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return "", errors.New("cannot use the workspace: " + err.Error()) // not wrapped: a missing folder is a mistake, unlike a missing file
+		return "", fmt.Errorf("cannot use the workspace: %w", err)
 	}
 	return filepath.Join(dir, workspaceFile), nil
 }
