@@ -39,6 +39,7 @@ each statement against a role, masks sensitive columns, bounds the answer and lo
 	root.AddCommand(
 		newInitCommand(),
 		newConnectCommand(),
+		newServeCommand(),
 		newTrustCommand(),
 		newSchemaCommand(),
 	)
