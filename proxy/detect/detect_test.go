@@ -90,6 +90,7 @@ func TestValues(t *testing.T) {
 		{detect.Token, []string{"eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln"}},
 		{detect.Document, []string{`{}`, `{"contacts": [{"to": "ann@example.com"}]}`}},
 		{detect.Document, []string{`{"apiKey": "0123456789abcdef"}`}},
+		{detect.Document, []string{`{"phone": "22 12 34 56", "note": "cut sh`}},
 		{"", []string{`{"email": "weekly", "phone": false}`}},
 		{"", []string{"", " "}},
 		{"", []string{"4111111111111112", "4006381333931"}},

@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,25 +37,27 @@ func kindOfValues(values []string) Kind {
 			filled = append(filled, value)
 		}
 	}
+	kind := kindOfFormat(filled)
+	if kind == "" && slices.ContainsFunc(filled, isSensitiveDocument) {
+		return Document
+	}
+	return kind
+}
+
+func kindOfFormat(values []string) Kind {
 	for _, f := range formats {
 		matches := 0
-		for _, value := range filled {
-			if len(value) <= longestValue && f.matches(value) {
+		for _, value := range values {
+			if f.matches(value) {
 				matches++
 			}
 		}
-		if matches > 0 && float64(matches) >= f.share*float64(len(filled)) {
+		if matches > 0 && float64(matches) >= f.share*float64(len(values)) {
 			return f.kind
 		}
 	}
-	if slices.ContainsFunc(filled, isSensitiveDocument) {
-		return Document
-	}
 	return ""
 }
-
-// longestValue is enough for a private key.
-const longestValue = 8 << 10
 
 var (
 	separators = strings.NewReplacer(" ", "", "-", "")
@@ -95,26 +96,14 @@ func isIBAN(value string) bool {
 	return remainder == 1
 }
 
-func isSensitiveDocument(value string) bool {
-	var decoded any
-	return strings.ContainsAny(value[:1], "{[") && json.Unmarshal([]byte(value), &decoded) == nil && holdsSensitive("", decoded)
-}
+// jsonMember is a string in JSON, with its key if it has one. A sample may be cut short, so it is searched, not decoded.
+var jsonMember = regexp.MustCompile(`(?:"([^"]*)"\s*:\s*)?"((?:[^"\\]|\\.)*)"`)
 
-// holdsSensitive judges the strings in decoded JSON, each as a column named by its key.
-func holdsSensitive(key string, decoded any) bool {
-	switch decoded := decoded.(type) {
-	case string:
+// isSensitiveDocument judges each string in JSON as a column named by its key.
+func isSensitiveDocument(value string) bool {
+	return strings.ContainsAny(value[:1], "{[") && slices.ContainsFunc(jsonMember.FindAllStringSubmatch(value, -1), func(member []string) bool {
+		key, content := member[1], member[2]
 		// A short value under such a key is a setting, as in {"email": "weekly"}.
-		namedSo := len(decoded) > len("monthly") && kindOfName("", key, text) != ""
-		return namedSo || kindOfValues([]string{decoded}) != ""
-	case []any:
-		return slices.ContainsFunc(decoded, func(item any) bool { return holdsSensitive(key, item) })
-	case map[string]any:
-		for key, member := range decoded {
-			if holdsSensitive(key, member) {
-				return true
-			}
-		}
-	}
-	return false
+		return len(content) > len("monthly") && kindOfName("", key, text) != "" || kindOfFormat([]string{content}) != ""
+	})
 }

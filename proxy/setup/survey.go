@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/detect"
 )
@@ -33,7 +34,7 @@ func surveyDatabase(ctx context.Context, upstream, name string, sampleTime time.
 	if err != nil {
 		return nil, err
 	}
-	inspection, err := inspect(ctx, connection)
+	inspection, err := proxy.Inspect(ctx, connection)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the database: %w", err)
 	}
