@@ -47,7 +47,7 @@ func TestNames(t *testing.T) {
 		detect.Phone: `phone phoneNumber phone_no homephone HomePhone phone:bigint telephone tel tel_no mobile mobile_number:bigint cell
 			cellphone fax msisdn phone_e164 phone2 phones.number contact_number c_phone:character(15)`,
 		detect.Card:        `card card_number cardNo creditCard credit_card_number cc_num pan card_number:bigint credit_cards.number`,
-		detect.BankAccount: `iban IBAN payee_iban bank_account bankAccountNumber routing_number`,
+		detect.BankAccount: `iban IBAN payee_iban bank_account bankAccountNumber acct_no routing_number`,
 		detect.NationalID: `ssn SSN ssn:integer customerSSN SSNHash social_security_number national_id NationalIDNumber tax_id taxId
 			passport_no passport_number drivers_license driver_licence_number nino aadhaar_number cpf`,
 		detect.Password: `password password_hash PasswordHash passwordhash encrypted_password hashed_password password_digest passwd pwd pwhash
@@ -64,7 +64,8 @@ func TestNames(t *testing.T) {
 			card_id:bigint card_id:uuid card_type card_brand card_last4 scorecard discard token_id:bigint token_type token_expires_at:datetime
 			tokens:integer total_tokens:integer max_tokens prompt_tokens:bigint next_page_token password_policy password_reset_required:boolean
 			public_key idempotency_key settings.key settings.value orders.number tax_id:integer tax_rate:numeric secretary account_id:integer
-			bank_account_id:bigint created_at:timestamp birth_country mailing_list zip_code shipping order_number invoice_no hash pinned`,
+			bank_account_id:bigint created_at:timestamp birth_country mailing_list zip_code shipping order_number invoice_no hash pinned
+			loyalty_card unit_cell token_address phones:integer gl_account_number`,
 	} {
 		for column := range strings.FieldsSeq(columns) {
 			if got := kindOf(t, column); got != kind {

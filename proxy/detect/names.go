@@ -6,14 +6,14 @@ import (
 )
 
 // A name is judged by its last real word: contact_email is an email, while email_status is a status.
-// In the patterns, _ stands for a word break that may be missing, and ^ for one that may not.
+// In the patterns, _ stands for a word break that may be missing, ^ for one that may not, and \A for the start of the name.
 
 // fillers may follow that word without changing what the column holds.
-const fillers = `s|es|\d+|n[or]|num|nbr|number|addr|address|value|val|text|txt|str|string|raw|plain|clear|full|list|json|` +
-	`hash|hashed|digest|enc|encrypted|crypt|crypted|cipher|ciphertext|sha|md|bcrypt|pem|base|` +
+const fillers = `s|es|\d+|n[or]|num|nbr|number|adr|addr|address|value|val|text|txt|str|string|raw|plain|clear|full|list|json|` +
+	`hash|hashed|digest|enc|encrypted|crypt|crypted|cipher|ciphertext|sha|md|bcrypt|argon|pem|base|` +
 	`norm|normalized|normalised|canonical|lower|formatted|e_164|intl|` +
 	`primary|secondary|main|alt|alternate|other|old|new|prev|previous|backup|original|current|pending|temp|tmp|` +
-	`home|work|office|business|personal|private|billing|shipping|contact|day|evening|to|from|cc|bcc|^c`
+	`home|work|office|business|personal|private|billing|shipping|contact|customer|user|day|evening|to|from|cc|bcc|^c`
 
 type nameRule struct {
 	kind     Kind
@@ -31,25 +31,25 @@ const opaque = text | binary | document
 
 var nameRules = []nameRule{
 	rule(Email, opaque, `email`, `^e_mail`, `^mail`, `^eml`, `email_id`, `^correo(_electronico)?`, `^courriel`, `mail_adresse`),
-	rule(Password, opaque, `pass_word`, `passwd`, `passwort`, `pass_phrase`, `pass_code`, `^pwd`, `^pw`, `^pswd`, `^pass_hash`,
+	rule(Password, opaque, `pass_word`, `passwd`, `passwort`, `pass_phrase`, `pass_code`, `^pwd`, `^pw`, `^pswd`, `^pass_hash`, `authentication_string`,
 		`^(user|usr|login|admin|db|smtp|hashed|encrypted)_(pass|pwd)`, `^salt`, `password_salt`, `^contrase[nñ]a`, `^senha`,
 		`^mot_de_passe`, `^kennwort`, `(security|secret)_answer`, `^mnemonic`, `(seed|recovery)_phrase`),
-	rule(Password, opaque|smallNumber|number, `^pin`, `^otp(_code)?`, `^cv[vc]`, `(security|recovery|backup|mfa|2_fa|verification|reset)_code`),
+	rule(Password, opaque|smallNumber|number, `^pin`, `^t?otp(_code)?`, `^cv[vc](_code)?`, `(security|recovery|backup|mfa|2_fa|verification|reset)_code`),
 	rule(Token, opaque|uuid, `token`, `secret`, `credential`, `^jwt`, `^bearer`, `^cookie`, `^authorization(_header)?`, `^dsn`,
 		`(api|access|secret|private|priv|auth|signing|encryption|license|licence|session|master|reset|activation|ssh|hmac|consumer)_key`,
-		`^key_hash`, `(totp|otp|mfa)_seed`, `connection_string`, `database_url`, `security_stamp`),
+		`^key_hash`, `^(hashed|encrypted)_key`, `(totp|otp|mfa)_seed`, `connection_string`, `database_url`, `security_stamp`),
 	rule(Card, opaque|number, `(credit|debit|payment|bank)_card`, `^card_(n[or]|num|number)`, `^cc_(n[or]|num|number)`, `^pan`, `^ccn`),
-	rule(Card, text, `^card`),
-	rule(BankAccount, opaque|number, `^iban`, `^bban`, `bank_(account|acct)_(n[or]|num|number)`, `routing_(n[or]|num|number)`, `^clabe`),
-	rule(BankAccount, text|binary, `bank_(account|acct)`),
-	rule(NationalID, opaque|number, `^ssn`, `social_(security|insurance|sec)`, `national_(id|identifier|identity|identification|insurance)`,
+	rule(Card, text, `(\A|^(customer|user|stored|saved)_)card`),
+	rule(BankAccount, opaque|number, `^[ib]ban(_code)?`, `bank_(account|acct)_(n[or]|num|number)`, `routing_(n[or]|num|number)`, `^clabe`),
+	rule(BankAccount, text|binary, `bank_(account|acct)`, `^(account|acct)_(n[or]|num|number)`),
+	rule(NationalID, opaque|number, `^ssn(um)?`, `^soc_sec`, `social_(security|insurance|sec)`, `national_(id|identifier|identity|identification|insurance)`,
 		`^nat_id`, `(tax|taxpayer)_(id|identifier|identification|file)_(n[or]|num|number)`, `^(gov|govt|government|citizen)_id`,
-		`^(id|identity)_card`, `^identity_(n[or]|num|number)`, `passport(_id)?`, `(driver|driving)_s?_licen[cs]e`, `^(ni|nhs|medicare)_(n[or]|num|number)`,
+		`^(id|identity)_card`, `^identity_(n[or]|num|number)`, `passport(_id)?`, `(driver|driving)_s?_licen[cs]e`, `^(ni|nhs|medicare|dl)_(n[or]|num|number)`,
 		`^(nino?|sin|i?tin|tfn|cpf|dni|nie|nif|curp|bsn|pesel|nric|cnic|aadhaa?r|personnummer)`, `codice_fiscale`, `^steuer_(id|nummer)`),
-	rule(NationalID, text|binary, `^(tax|taxpayer)_(id|identifier|n[or]|num|number)`, `^(id|personal)_number`),
+	rule(NationalID, text|binary, `^(tax|taxpayer)_(id|identifier|n[or]|num|number)`, `^(id|personal)_(no|number)`),
 	rule(Phone, opaque|number, `phone`, `^tel`, `^telefon[eo]?`, `telefon_nummer`, `^fax`, `^msisdn`, `^whats_app`, `^celular`,
 		`^(mobile|mob|cell|contact|sms|ph)_(n[or]|num|number)`),
-	rule(Phone, text, `^mobile`, `^cell`),
+	rule(Phone, text, `^mobile`, `(\A|^(customer|contact|user|home|work|personal)_)cell`, `^phn`),
 	rule(BirthDate, opaque|date, `birth_(date|day|dt)`, `date_(of_)?birth`, `^dob`, `^born(_on)?`, `geburts_datum`, `nacimiento`, `naissance`),
 	rule(Pay, opaque|number, `salary(_(amount|cents|usd|eur|gbp))?`, `^(gross|net|base)_pay`, `^wage`),
 	rule(IPAddress, text|binary|network, `^ip(_v)?`, `^remote_addr`),
@@ -59,9 +59,11 @@ var (
 	wordBreak = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+|\pN+|\pL+`)
 	acronym   = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
 	// harmless names are flags, counts, and words that merely end like a term.
-	harmless = regexp.MustCompile(`^(is|has|can|should|allow|allows|use|uses|show|hide|send|notify|enable|require|requires|num|count|total|max|min|avg) |` +
-		`\b(by|via|per) (email|phone|mail)$|voice ?mail|(micro|head|smart|ear|mega|saxo|\bi) ?phones?$|` +
-		`(page|sync|next|continuation|pagination|idempotency|design) tokens?$|\bpin ?code$|\b(gift|report|score|rate|job|sim|graphics) cards?$`)
+	harmless = regexp.MustCompile(`^(is|has|can|should|allow|allows|wants|receive|opt in|use|uses|show|hide|send|notify|enable|require|requires|num|count|total|max|min|avg) |` +
+		`\b(by|via|per) (email|phone|mail)$|(voice|direct) ?mail|\btoken address|\b(cell|sin) value|\b(gl|ledger) account|(micro|head|smart|ear|mega|saxo|\bi) ?phones?$|` +
+		`(page|sync|next|continuation|pagination|idempotency|design) tokens?$|\bpin ?code$`)
+	// countable names are, on a number, how many there are.
+	countable = regexp.MustCompile(`(phone|pin|card|passport)s$`)
 	// generic names take their meaning from the table, as in phones.number.
 	generic = regexp.MustCompile(`^(n[or]|num|number|addr|address|value|hash|digest|key|code)$`)
 )
@@ -80,7 +82,8 @@ func kindOfName(table, column string, storage storage) Kind {
 		}
 		name = owner + " " + name
 	}
-	if storage == 0 || harmless.MatchString(name) {
+	isCount := storage&(number|smallNumber) != 0 && countable.MatchString(name)
+	if storage == 0 || isCount || harmless.MatchString(name) {
 		return ""
 	}
 	for _, r := range nameRules {
