@@ -48,6 +48,8 @@ type Verdict struct {
 	Copy *CopyFormat
 	// Plan is set when the rows are a plan that must be rebuilt from its safe fields.
 	Plan PlanFormat
+	// Keep is set for a listing, and reports whether to send the row whose first column has this value.
+	Keep func(name string) bool
 
 	// NeedsPlan says that the statement may scan more rows than the role allows, and only its plan can tell.
 	NeedsPlan bool
@@ -87,14 +89,33 @@ type Output struct {
 	Class Class
 	// Sources are the qualified base columns that it comes from.
 	Sources []string
+
+	origin origin
 }
 
 // A Step is one statement's effect on the session.
 type Step struct {
 	Op Op
-	// Name is the prepared statement or cursor. With OpDeallocate and OpClose, empty means all of them.
+	// Name is the prepared statement, cursor, database or session. With OpDeallocate and OpClose, empty means all of them.
 	Name string
+	// Text is this statement alone, for a protocol that sends the statements of a request one by one.
+	Text string
+	// Settings are those of its assignments that a protocol must follow.
+	Settings []Setting
 }
+
+// A Setting is a session variable with its new value, both spelt in one way whatever the statement wrote.
+type Setting struct{ Name, Value string }
+
+// The names of the settings that a protocol must follow.
+const (
+	// SettingAutocommit is "0" or "1".
+	SettingAutocommit = "autocommit"
+	// SettingResultCharset is "utf8mb4", "utf8mb3", or empty to send each column in its own.
+	SettingResultCharset = "result_charset"
+	// SettingTimeout is in milliseconds, and never above the role's limit. With a read or a write, it holds for that statement only.
+	SettingTimeout = "timeout"
+)
 
 // An Op is a kind of effect on the session.
 type Op string
@@ -127,6 +148,15 @@ const (
 	OpDiscardAll Op = "discard_all"
 	// OpSchemaChange is DDL.
 	OpSchemaChange Op = "schema_change"
+	// OpNextReadOnly and OpNextReadWrite set the access mode of the next transaction only.
+	OpNextReadOnly  Op = "next_read_only"
+	OpNextReadWrite Op = "next_read_write"
+	// OpSet is any other SET on MySQL.
+	OpSet Op = "set"
+	// OpKillQuery stops the statement of the session whose number is Name. Only the protocol knows whose that is.
+	OpKillQuery Op = "kill_query"
+	// OpWarnings lists the messages of the statement before, which could quote a secret.
+	OpWarnings Op = "warnings"
 )
 
 // A CopyFormat is how COPY writes rows, with every default filled in.
@@ -144,6 +174,8 @@ type PlanFormat string
 const (
 	PlanText PlanFormat = "text"
 	PlanJSON PlanFormat = "json"
+	// PlanTable is MySQL's, with a row for each table.
+	PlanTable PlanFormat = "table"
 )
 
 // A Field is one column as the server describes it. PostgreSQL gives its origin by number and MySQL by name;
