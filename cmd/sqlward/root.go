@@ -40,6 +40,7 @@ each statement against a role, masks sensitive columns, bounds the answer and lo
 		newInitCommand(),
 		newConnectCommand(),
 		newServeCommand(),
+		newMCPCommand(),
 		newTrustCommand(),
 		newSchemaCommand(),
 	)

@@ -40,6 +40,11 @@ func serve(ctx context.Context, source setup.Source, log hclog.Logger) (err erro
 	if err := server.Listen(ctx); err != nil {
 		return err
 	}
+	stopMCP, err := startMCP(ctx, server, log)
+	if err != nil {
+		return err
+	}
+	defer stopMCP()
 	<-ctx.Done()
 	log.Info("stopping")
 	return nil

@@ -1,0 +1,164 @@
+package roleserver
+
+import (
+	"crypto/rand"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/roleapi"
+)
+
+// shortTypes are equal to PostgreSQL's long names in a statement, and cost an agent fewer tokens.
+var shortTypes = strings.NewReplacer(
+	"character varying", "varchar", "timestamp with time zone", "timestamptz", " without time zone", "",
+)
+
+// A schemaBuilder copies from a catalog what one role may know of it.
+type schemaBuilder struct {
+	judge *policy.Judge
+	// partitions has an entry for each relation that is listed: the number of partitions folded into it.
+	partitions map[*policy.Relation]int
+	// onPath has the relation that each bare name means.
+	onPath map[string]*policy.Relation
+	// hiddenTypes are the row types of ungranted tables, which bear their names.
+	hiddenTypes map[policy.TypeID]bool
+	typeNames   map[uint32]string
+}
+
+func grantedSchema(judge *policy.Judge) *roleapi.Schema {
+	b := &schemaBuilder{judge: judge, partitions: foldPartitions(judge.Relations()), onPath: relationsOnPath(judge.Catalog())}
+	b.sortTypes()
+	schema := &roleapi.Schema{Version: rand.Text(), TypeNames: b.typeNames, Tables: make([]roleapi.Table, 0, len(b.partitions))}
+	for relation := range b.partitions {
+		schema.Tables = append(schema.Tables, b.table(relation))
+	}
+	slices.SortFunc(schema.Tables, func(a, b roleapi.Table) int { return a.Compare(b.Name) })
+	return schema
+}
+
+func foldPartitions(granted []*policy.Relation) map[*policy.Relation]int {
+	listed := map[*policy.Relation]int{}
+	for _, relation := range granted {
+		if !relation.System && relation.Kind != policy.Sequence {
+			listed[relation] = 0
+		}
+	}
+	for _, relation := range granted {
+		top := relation
+		for parent := relation.PartitionOf; parent != nil; parent = parent.PartitionOf {
+			if _, found := listed[parent]; found {
+				top = parent
+			}
+		}
+		if top != relation {
+			delete(listed, relation)
+			listed[top]++
+		}
+	}
+	return listed
+}
+
+func relationsOnPath(catalog *policy.Catalog) map[string]*policy.Relation {
+	meant := map[string]*policy.Relation{}
+	for _, schema := range slices.Backward(catalog.SearchPath) {
+		for _, relation := range catalog.Relations {
+			if relation.Schema == schema {
+				meant[relation.Name] = relation
+			}
+		}
+	}
+	return meant
+}
+
+// sortTypes finds the types that anyone may know of, and those that the role may not.
+func (b *schemaBuilder) sortTypes() {
+	b.hiddenTypes, b.typeNames = map[policy.TypeID]bool{}, map[uint32]string{}
+	for _, relation := range b.judge.Catalog().Relations {
+		if _, listed := b.partitions[relation]; !listed && relation.RowType != 0 {
+			b.hiddenTypes[relation.RowType] = true
+		}
+	}
+	for _, t := range b.judge.Catalog().Types {
+		if b.hiddenTypes[t.Element] {
+			b.hiddenTypes[t.ID] = true
+		} else if t.Provenance != policy.UserDefined && !t.Composite {
+			b.typeNames[uint32(t.ID)] = t.Name
+		}
+	}
+}
+
+func (b *schemaBuilder) table(relation *policy.Relation) roleapi.Table {
+	table := roleapi.Table{
+		Name: nameOf(relation), OnPath: b.onPath[relation.Name] == relation, Comment: relation.Comment, Rows: int64(math.Round(relation.Rows)),
+		Partitions: b.partitions[relation], PrimaryKey: relation.ColumnNames(relation.PrimaryKey), Columns: make([]roleapi.Column, len(relation.Columns)),
+	}
+	if relation.Kind != policy.Table {
+		table.Kind = string(relation.Kind)
+	}
+	if relation.Kind == policy.View {
+		table.Rows = -1
+	}
+	for i := range relation.Columns {
+		table.Columns[i] = b.column(&relation.Columns[i], b.judge.MaskOf(relation, i))
+	}
+	for _, key := range relation.ForeignKeys {
+		if _, listed := b.partitions[key.Target]; listed {
+			table.ForeignKeys = append(table.ForeignKeys, roleapi.ForeignKey{
+				Columns: relation.ColumnNames(key.Columns), Target: nameOf(key.Target), TargetColumns: key.Target.ColumnNames(key.TargetColumns),
+			})
+		}
+	}
+	for _, index := range relation.Indexes {
+		table.Indexes = append(table.Indexes, indexOf(relation, index))
+	}
+	return table
+}
+
+func (b *schemaBuilder) column(from *policy.Column, mask policy.Mask) roleapi.Column {
+	column := roleapi.Column{
+		Name: from.Name, Type: b.typeOf(from), NotNull: !from.Nullable, Generated: from.Generated, Comment: from.Comment, Mask: string(mask),
+	}
+	if mask != "" {
+		return column
+	}
+	column.Default, column.Enum = from.Default, from.Enum
+	// A sequence is named after its first table, which may be another one.
+	if strings.Contains(column.Default, "nextval(") {
+		column.Default = "nextval(…)"
+	}
+	return column
+}
+
+func (b *schemaBuilder) typeOf(column *policy.Column) string {
+	if b.hiddenTypes[column.TypeID] {
+		return "record"
+	}
+	name := column.Type
+	// MySQL's type lists the values, which are the column's secrets if it is masked.
+	if kind, _, found := strings.Cut(name, "("); found && (kind == "enum" || kind == "set") {
+		return kind
+	}
+	if strings.Contains(name, " ") {
+		name = shortTypes.Replace(name)
+	}
+	if id := uint32(column.TypeID); id != 0 && b.typeNames[id] == "" {
+		b.typeNames[id] = name
+	}
+	return name
+}
+
+func indexOf(relation *policy.Relation, from policy.Index) roleapi.Index {
+	index := roleapi.Index{Name: from.Name, Unique: from.Unique, Partial: from.Partial, Columns: make([]string, len(from.Keys))}
+	for i, key := range from.Keys {
+		if slices.ContainsFunc(relation.Columns, func(column policy.Column) bool { return column.Name == key }) {
+			index.Columns[i] = key
+		}
+	}
+	return index
+}
+
+func nameOf(relation *policy.Relation) roleapi.Name {
+	return roleapi.Name{Schema: relation.Schema, Table: relation.Name}
+}
