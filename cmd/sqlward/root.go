@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime/debug"
+	"strings"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
@@ -61,13 +61,12 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command; %s", config.Suggest(args[0], names))
 }
 
-// version is the tag or commit that Go stamped on the build.
+// version is the tag or commit that Go stamped on the build, if it did.
 func version() string {
-	var stamped string
-	if build, ok := debug.ReadBuildInfo(); ok {
-		stamped = build.Main.Version
+	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
+		return build.Main.Version
 	}
-	return cmp.Or(stamped, "(devel)")
+	return "v0.0.0-devel"
 }
 
 // newLogger logs to stderr, since stdout may be carrying MCP.

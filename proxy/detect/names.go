@@ -13,7 +13,7 @@ const fillers = `s|es|\d+|n[or]|num|nbr|number|adr|addr|address|value|val|text|t
 	`hash|hashed|digest|enc|encrypted|crypt|crypted|cipher|ciphertext|sha|md|bcrypt|argon|pem|base|` +
 	`norm|normalized|normalised|canonical|lower|formatted|e_164|intl|` +
 	`primary|secondary|main|alt|alternate|other|old|new|prev|previous|backup|original|current|pending|temp|tmp|` +
-	`home|work|office|business|personal|private|billing|shipping|contact|customer|user|day|evening|to|from|cc|bcc|^c`
+	`home|work|cell|mobile|office|business|personal|private|billing|shipping|contact|customer|user|day|evening|to|from|cc|bcc|^c`
 
 type nameRule struct {
 	kind     Kind
