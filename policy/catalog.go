@@ -10,7 +10,8 @@ type Catalog struct {
 	// SearchPath lists the schemas in which a new session looks for a bare name.
 	SearchPath []string
 	// User is the upstream account, which $user in a search path stands for.
-	User    string
+	User string
+	// Schemas are those that the account may look in.
 	Schemas []string
 	// Relations includes the system catalogs.
 	Relations []*Relation
@@ -63,8 +64,7 @@ type Relation struct {
 	UniqueKeys  [][]int
 	ForeignKeys []ForeignKey
 	Indexes     []Index
-	// Checks gives, for each check constraint or computed index, the columns that it reads together.
-	Checks [][]int
+	Checks      []Check
 	// Triggers says that a write to it runs a trigger or rule.
 	Triggers bool
 }
@@ -123,6 +123,11 @@ const (
 	SetNull    KeyAction = "set null"
 	SetDefault KeyAction = "set default"
 )
+
+// A Check is a constraint or index that can reject a write to any of Columns, depending on the values of Tells.
+type Check struct {
+	Columns, Tells []int
+}
 
 // An Index is one index of a relation.
 type Index struct {
@@ -187,6 +192,7 @@ type Type struct {
 	Base TypeID
 	// Element is the type inside an array or range, and Array the array of this type.
 	Element, Array TypeID
+	Range          bool
 	// Composite marks a row type, which has Fields.
 	Composite bool
 	Fields    []Column

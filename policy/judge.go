@@ -1,53 +1,33 @@
 package policy
 
-// A Dialect reads one engine's SQL.
-type Dialect interface{}
+import (
+	"slices"
+	"strings"
+	"sync"
+)
 
-// A Schema is a catalog with the lineage of its sensitive columns.
-type Schema struct {
-	dialect Dialect
-	catalog *Catalog
+// A Judge decides the statements of one role on one snapshot. It is safe for concurrent use.
+type Judge struct {
+	schema         *Schema
+	role           *Role
+	defaultPath    []string
+	granted        map[*Relation]bool
+	grantedSchemas map[string]bool
+	relations      func() []*Relation
+	// seen holds each relation's columns as the role sees them, from their first use.
+	seen sync.Map
 }
-
-// NewSchema traces the sensitive columns of a catalog.
-func NewSchema(dialect Dialect, catalog *Catalog, _ []SensitiveRule) *Schema {
-	return &Schema{dialect: dialect, catalog: catalog}
-}
-
-// Problems lists what an operator should put right.
-func (s *Schema) Problems() []string { return nil }
-
-// Closed says why nothing in the database may be used, or is nil.
-func (s *Schema) Closed() *Refusal { return nil }
 
 // For gives the judge of a role.
-func (s *Schema) For(role *Role) *Judge { return &Judge{schema: s, role: role} }
-
-// A Judge decides the statements of one role on one snapshot.
-type Judge struct {
-	schema *Schema
-	role   *Role
+func (s *Schema) For(role *Role) *Judge {
+	j := &Judge{
+		schema: s, role: role, defaultPath: s.resolver.Path(""),
+		granted: map[*Relation]bool{}, grantedSchemas: map[string]bool{},
+	}
+	j.relations = sync.OnceValue(j.listRelations)
+	j.resolveGrants()
+	return j
 }
-
-// Judge decides a request.
-func (j *Judge) Judge(Request) *Verdict {
-	return &Verdict{Decision: Deny, Refusal: Refuse(StatementDenied, "no statement is understood")}
-}
-
-// CheckFields reports whether the server's description of the rows agrees with the verdict.
-func (j *Judge) CheckFields(*Verdict, []Field) bool { return false }
-
-// CheckScans refuses a plan that reads too many rows of one table.
-func (j *Judge) CheckScans(*Verdict, []Scan) *Refusal { return nil }
-
-// CheckSetting judges a start-up parameter.
-func (j *Judge) CheckSetting(_, _ string) *Refusal { return nil }
-
-// Relations lists the granted, open relations.
-func (j *Judge) Relations() []*Relation { return nil }
-
-// MaskOf gives the mask of a column, by its index in Columns.
-func (j *Judge) MaskOf(*Relation, int) Mask { return Redact }
 
 // Catalog is the snapshot that it judges against.
 func (j *Judge) Catalog() *Catalog { return j.schema.catalog }
@@ -58,5 +38,150 @@ func (j *Judge) Role() *Role { return j.role }
 // Dialect is the SQL that it reads.
 func (j *Judge) Dialect() Dialect { return j.schema.dialect }
 
-// MayConnect reports whether the role has any grant in this database.
-func (j *Judge) MayConnect() bool { return false }
+// Judge decides a request.
+func (j *Judge) Judge(request Request) *Verdict {
+	if j.schema.closed != nil {
+		return denied(j.schema.closed)
+	}
+	statements, refusal := j.schema.dialect.Translate(request.SQL)
+	if refusal != nil {
+		return denied(refusal)
+	}
+	if len(statements) > 1 && (request.QueryOnly || slices.ContainsFunc(statements, isNotControl)) {
+		return denied(Refuse(MultiStatement, "send one statement at a time; only settings and transaction control may share a request"))
+	}
+
+	b := &binder{schema: j.schema, judge: j, request: request, path: j.defaultPath}
+	if request.SearchPath != "" {
+		b.path = j.schema.resolver.Path(request.SearchPath)
+	}
+	v := &Verdict{Kind: KindHousekeeping}
+	for _, statement := range statements {
+		b.step = Step{}
+		b.statement(statement, v)
+		v.Steps = append(v.Steps, b.step)
+	}
+	if !slices.ContainsFunc(v.Steps, func(step Step) bool { return step.Op != OpNone }) {
+		v.Steps = nil
+	}
+	b.report(v)
+	b.decide(v)
+	if len(statements) == 1 {
+		b.qualify(statements[0], v)
+	}
+	return v
+}
+
+func denied(refusal *Refusal) *Verdict { return &Verdict{Decision: Deny, Refusal: refusal} }
+
+func isNotControl(statement Statement) bool {
+	if run, ok := statement.(*Run); ok {
+		return !run.Housekeeping
+	}
+	_, control := statement.(*Control)
+	return !control
+}
+
+// report copies what binding found into the verdict.
+func (b *binder) report(v *Verdict) {
+	for _, relation := range b.named.list {
+		v.Tables = append(v.Tables, relation.QualifiedName())
+	}
+	if v.Actions = b.actions; len(v.Actions) > 0 {
+		v.Kind = KindWrite
+	}
+	v.NeedsPlan = b.needsPlan
+	v.NeedsParams = b.needsParams
+	v.RunsUserCode = b.runsUserCode
+	v.ChangesIndirectly = v.Kind == KindWrite && (b.changesIndirectly || b.runsUserCode)
+	v.Secretive = b.secretive || b.runsUserCode
+}
+
+// decide weighs the role's decisions against what binding refused. A refusal beats an approval.
+func (b *binder) decide(v *Verdict) {
+	var asked []string
+	for _, action := range b.actions {
+		switch decision := b.judge.role.Decide(action); {
+		case decision == Ask:
+			asked = append(asked, string(action))
+		case decision != Allow || action == Other:
+			// Correcting anything else would be in vain, so this refusal comes first.
+			v.Decision, v.Refusal = Deny, b.actionDenied(action)
+			return
+		}
+	}
+	switch {
+	case b.refusal != nil:
+		v.Decision, v.Refusal = Deny, b.refusal
+	case len(asked) > 0:
+		v.Decision, v.Refusal = Ask, Refuse(ApprovalRequired, "this change (%s) needs a person's approval", strings.Join(asked, ", "))
+	case b.unlessApproved != nil:
+		v.Decision, v.Refusal = Deny, b.unlessApproved
+	case b.uncounted:
+		v.Decision, v.Refusal = Ask, Refuse(ApprovalRequired, "this change needs a person's approval, since a foreign key carries it to rows that the server cannot count")
+	default:
+		v.Decision = Allow
+	}
+}
+
+func (b *binder) actionDenied(action Action) *Refusal {
+	role := b.judge.role.Name
+	switch action {
+	case Other:
+		return Refuse(StatementDenied, "%s cannot be analysed, and role %s may not propose it; use SELECT, or a plain INSERT, UPDATE or DELETE", b.unanalysed, role)
+	case Destructive:
+		return Refuse(WriteDenied, "role %s may not drop or truncate, nor update or delete without WHERE (statements: destructive)", role)
+	case DDL:
+		return Refuse(WriteDenied, "role %s may not create or alter tables, views or indexes (statements: ddl)", role)
+	default:
+		if action == Update && b.locks {
+			return Refuse(WriteDenied, "a locking read counts as an update, which role %s may not make; leave out FOR UPDATE or FOR SHARE", role)
+		}
+		return Refuse(WriteDenied, "role %s may not %s rows (statements: %[2]s); it can read them with SELECT", role, action)
+	}
+}
+
+// qualify adjusts the verdict for what the statement does with the query inside it.
+func (b *binder) qualify(statement Statement, v *Verdict) {
+	if v.Decision == Deny {
+		return
+	}
+	switch s := statement.(type) {
+	case *Run:
+		v.Inert = b.inertLiterals()
+	case *Prepare:
+		v.withoutRunning(KindHousekeeping)
+	case *Explain:
+		if !s.Analyze {
+			v.withoutRunning(KindRead)
+		}
+	}
+	if !b.request.QueryOnly {
+		return
+	}
+	if v.Kind == KindWrite {
+		// A change that could be proposed keeps its own refusal, which says so.
+		if v.Decision == Allow {
+			v.Refusal = Refuse(WriteDenied, "only a read can run here; send a change with propose_change")
+		}
+		v.Decision, v.Inert = Deny, nil
+	} else if !leavesNoState(statement) || b.changesSetting {
+		*v = *denied(Refuse(StatementDenied, "only a read that leaves nothing behind can run here: no settings, transactions, cursors, prepared statements or COPY"))
+	}
+}
+
+// withoutRunning is for a statement that is only planned. There is then nothing to approve.
+func (v *Verdict) withoutRunning(kind Kind) {
+	v.Kind, v.Actions, v.NeedsPlan, v.ChangesIndirectly = kind, nil, false, false
+	if v.Decision == Ask {
+		v.Decision, v.Refusal = Deny, Refuse(ApprovalRequired, "the change inside needs a person's approval; send it by itself")
+	}
+}
+
+func leavesNoState(statement Statement) bool {
+	switch statement.(type) {
+	case *Run, *Explain, *Show:
+		return true
+	}
+	return false
+}

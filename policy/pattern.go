@@ -67,3 +67,50 @@ func splitName(text string, fewest, most int) ([]string, bool) {
 	}
 	return append(make([]string, most-len(parts)), parts...), true
 }
+
+func (p ColumnPattern) String() string {
+	return strings.TrimLeft(strings.Join([]string{p.Database, p.Schema, p.Table, p.Column}, "."), ".")
+}
+
+func (p ColumnPattern) table() TablePattern {
+	return TablePattern{Database: p.Database, Schema: p.Schema, Table: p.Table}
+}
+
+// covers matches widely, as a protection should: in any letter case, and anywhere that a part is left out.
+func (p TablePattern) covers(database, schema, table string) bool {
+	return matchesFolded(p.Table, table) &&
+		(p.Schema == "" || matchesFolded(p.Schema, schema)) &&
+		(p.Database == "" || matchesFolded(p.Database, database))
+}
+
+func (p ColumnPattern) covers(database, schema, table, column string) bool {
+	return matchesFolded(p.Column, column) && p.table().covers(database, schema, table)
+}
+
+func hasWildcard(pattern string) bool { return strings.Contains(pattern, "*") }
+
+func matchesFolded(pattern, name string) bool {
+	if !hasWildcard(pattern) {
+		return strings.EqualFold(pattern, name)
+	}
+	return matches(strings.ToLower(pattern), strings.ToLower(name))
+}
+
+// matches takes * for any run of characters. Unlike path.Match, it gives no other character a meaning.
+func matches(pattern, name string) bool {
+	prefix, pattern, wild := strings.Cut(pattern, "*")
+	name, ok := strings.CutPrefix(name, prefix)
+	if !ok || !wild {
+		return ok && name == ""
+	}
+	for {
+		part, rest, more := strings.Cut(pattern, "*")
+		if !more {
+			return strings.HasSuffix(name, part)
+		}
+		if _, name, ok = strings.Cut(name, part); !ok {
+			return false
+		}
+		pattern = rest
+	}
+}

@@ -30,6 +30,8 @@ const (
 	ObjectColumn   Object = "column"
 	ObjectFunction Object = "function"
 	ObjectDatabase Object = "database"
+	ObjectType     Object = "type"
+	ObjectPrepared Object = "prepared statement"
 )
 
 // A Refusal says why a statement will not run. Its reason names the object and what would work instead.

@@ -2,19 +2,152 @@ package postgres
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/policy"
 )
 
-// LoadCatalog reads one consistent snapshot of the database's schema.
-func LoadCatalog(context.Context, *pgconn.PgConn) (*policy.Catalog, error) {
-	return nil, errors.ErrUnsupported
+// LoadCatalog reads one consistent snapshot of the database's schema. The connection must be idle.
+//
+// It locks only what the server needs to print views, generated columns and computed indexes, and gives up
+// if one of those is held for long. Take the fingerprint first, so that a change in between causes another load.
+func LoadCatalog(ctx context.Context, conn *pgconn.PgConn) (*policy.Catalog, error) {
+	l := &catalogLoader{
+		catalog:   &policy.Catalog{},
+		relations: map[uint32]*policy.Relation{}, functions: map[uint32]*policy.Function{}, types: map[policy.TypeID]*loadedType{},
+	}
+	err := catalogRead(ctx, conn, []catalogQuery{
+		{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", nil},
+		{catalogSessionSQL, l.session},
+		{catalogPathSQL, func(r *catalogRow) { l.catalog.SearchPath = append(l.catalog.SearchPath, r.text()) }},
+		{catalogSettingsSQL, nil},
+		{catalogSchemasSQL, func(r *catalogRow) { l.catalog.Schemas = append(l.catalog.Schemas, r.text()) }},
+		{catalogFunctionsSQL, l.function},
+		{catalogOutputsSQL, l.output},
+		{catalogOperatorsSQL, l.operator},
+		{catalogTypesSQL, l.dataType},
+		{catalogEnumsSQL, l.enumValue},
+		{catalogTypeChecksSQL, l.typeCheck},
+		{catalogCastsSQL, l.cast},
+		{catalogRelationsSQL, l.relation},
+		{catalogColumnsSQL, l.column},
+		{catalogGeneratedSQL, l.generated},
+		{catalogParentsSQL, l.parent},
+		{catalogPartitionKeysSQL, l.partitionKey},
+		{catalogForeignKeysSQL, l.foreignKey},
+		{catalogChecksSQL, l.check},
+		{catalogIndexesSQL, l.index},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("load the catalog: %w", err)
+	}
+	return l.catalog, nil
 }
 
-// Fingerprint changes whenever the catalog should be loaded again.
-func Fingerprint(context.Context, *pgconn.PgConn) (string, error) {
-	return "", errors.ErrUnsupported
+// Fingerprint changes with any DDL but that on temporary objects, and when a table's size moves by about a quarter.
+func Fingerprint(ctx context.Context, conn *pgconn.PgConn) (string, error) {
+	var parts []string
+	err := catalogRead(ctx, conn, []catalogQuery{
+		{catalogSettingsSQL, nil},
+		{catalogFingerprintSQL, func(r *catalogRow) { parts = append(parts, r.text()) }},
+	})
+	if err != nil {
+		return "", fmt.Errorf("check the catalog: %w", err)
+	}
+	return strings.Join(parts, " "), nil
+}
+
+type catalogQuery struct {
+	sql string
+	// each takes every row. It is nil for a statement that returns none.
+	each func(*catalogRow)
+}
+
+// catalogRead sends the queries as one message, which makes them one transaction that ends by itself.
+func catalogRead(ctx context.Context, conn *pgconn.PgConn, queries []catalogQuery) error {
+	texts := make([]string, len(queries))
+	for i, query := range queries {
+		texts[i] = query.sql
+	}
+	results := conn.Exec(ctx, strings.Join(texts, ";\n"))
+	queries = slices.DeleteFunc(queries, func(query catalogQuery) bool { return query.each == nil })
+	for results.NextResult() {
+		result := results.ResultReader()
+		if len(result.FieldDescriptions()) > 0 {
+			for result.NextRow() {
+				queries[0].each(&catalogRow{cells: result.Values()})
+			}
+			queries = queries[1:]
+		}
+		if _, err := result.Close(); err != nil {
+			break // closing the results gives the same error
+		}
+	}
+	return results.Close()
+}
+
+// A catalogRow hands out its cells from left to right. NULL reads as the zero value.
+type catalogRow struct {
+	cells [][]byte
+}
+
+func (r *catalogRow) text() string {
+	cell := r.cells[0]
+	r.cells = r.cells[1:]
+	return string(cell)
+}
+
+func (r *catalogRow) flag() bool { return r.text() == "t" }
+
+func (r *catalogRow) number() int {
+	n, _ := strconv.Atoi(r.text())
+	return n
+}
+
+func (r *catalogRow) oid() uint32 { return uint32(r.number()) }
+
+func (r *catalogRow) typeID() policy.TypeID { return policy.TypeID(r.number()) }
+
+// numbers reads an array or a vector.
+func (r *catalogRow) numbers() []int {
+	var numbers []int
+	for field := range strings.FieldsFuncSeq(r.text(), func(c rune) bool { return strings.ContainsRune("{}, ", c) }) {
+		n, _ := strconv.Atoi(field)
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+var catalogVariable = regexp.MustCompile(`:varattno (\d+)`)
+
+// variables gives the columns that a stored expression reads. Unlike printing it, this locks no table.
+func (r *catalogRow) variables(relation *policy.Relation) []int {
+	var columns []int
+	for _, match := range catalogVariable.FindAllStringSubmatch(r.text(), -1) {
+		position, _ := strconv.Atoi(match[1])
+		for i := range relation.Columns {
+			// Position 0 is the whole row.
+			if (position == 0 || relation.Columns[i].Position == position) && !slices.Contains(columns, i) {
+				columns = append(columns, i)
+			}
+		}
+	}
+	return columns
+}
+
+// catalogColumns turns the server's positions into indexes, and leaves out those that are no column's.
+func catalogColumns(relation *policy.Relation, positions []int) []int {
+	var columns []int
+	for _, position := range positions {
+		if i := slices.IndexFunc(relation.Columns, func(c policy.Column) bool { return c.Position == position }); i >= 0 {
+			columns = append(columns, i)
+		}
+	}
+	return columns
 }

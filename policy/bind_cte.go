@@ -1,0 +1,92 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/sqlward/sqlward/policy/form"
+)
+
+// A cte is a named query, bound once however often it is used.
+type cte struct {
+	*form.CTE
+	scope *scope
+	// columns are provisional while it is being bound, and recursed then says that they were used.
+	columns                  []column
+	started, bound, recursed bool
+}
+
+// with binds a query's CTEs, and gives the scope in which they are visible.
+func (b *binder) with(q *form.Query, outer *scope) *scope {
+	if len(q.With) == 0 {
+		return outer
+	}
+	sc := &scope{parent: outer, ctes: make(map[string]*cte, len(q.With))}
+	all := make([]cte, len(q.With))
+	for i := range all {
+		all[i] = cte{CTE: &q.With[i], scope: sc}
+		if q.Recursive {
+			sc.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
+		}
+	}
+	for i := range all {
+		b.bindCTE(&all[i])
+		sc.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
+	}
+	return sc
+}
+
+func (b *binder) bindCTE(c *cte) {
+	if c.started {
+		return
+	}
+	c.started = true
+	columns := b.renamed(b.recursiveQuery(c.Query, c.scope, c), c.Columns)
+	if len(c.Added) > 0 {
+		columns = b.withTracking(c, columns)
+	}
+	c.columns, c.bound = columns, true
+}
+
+// withTracking appends the columns of SEARCH and CYCLE.
+func (b *binder) withTracking(c *cte, columns []column) []column {
+	const where = "in SEARCH or CYCLE"
+	computed := b.computing(func() {
+		b.useAll(c.Marks, c.scope, where)
+		for _, name := range c.Tracked {
+			var s search
+			b.searchOutputs(&s, columns, name, true)
+			b.use(s.value, where)
+		}
+	})
+	columns = slices.Clip(columns)
+	for _, name := range c.Added {
+		// In a subquery, * leaves them out. A view's definition has no *.
+		columns = append(columns, column{name: name, value: value{secret: computed}, open: b.judge != nil})
+	}
+	return columns
+}
+
+// findCTE gives the columns of the CTE that a name refers to, if it refers to one.
+func (b *binder) findCTE(name form.Name, sc *scope) ([]column, bool) {
+	if name.Schema != "" {
+		return nil, false
+	}
+	for ; sc != nil && b.spend(1); sc = sc.parent {
+		c := sc.ctes[b.schema.foldTable(name.Name)]
+		if c == nil {
+			continue
+		}
+		if b.depth > deepestCTE {
+			b.refuse(Unparsable, "CTEs refer to later ones more than %d deep; write each before its first use", deepestCTE)
+		}
+		b.bindCTE(c)
+		if c.recursed = true; !c.bound && c.columns == nil {
+			b.refuse(Unparsable, "the recursive query %q must begin with a branch that does not refer to it, followed by UNION", name)
+		}
+		return c.columns, true
+	}
+	return nil, false
+}
+
+// deepestCTE bounds the stack, which a flat list of CTEs that refer forwards could otherwise deepen.
+const deepestCTE = 2000

@@ -1,0 +1,210 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sqlward/sqlward/policy/form"
+)
+
+const inDefinition = "in a definition"
+
+// define judges DDL: every name is granted, and no sensitive column is read, copied, renamed or constrained.
+func (b *binder) define(d *Define) {
+	for _, action := range d.Actions {
+		b.act(action)
+	}
+	b.unanalysed = "CASCADE"
+	b.drop(d)
+
+	subject := &item{name: cmp.Or(d.Table.Name, d.Creates.Name)}
+	if d.Table.Name != "" {
+		if subject.relation = b.owned(d.Table, d.Optional); subject.relation == nil {
+			return
+		}
+		subject.columns = b.columnsOf(subject.relation)
+	}
+	for _, name := range d.Rewrites {
+		b.rewrite(subject, name)
+	}
+	filled := slices.Concat(d.Fills, b.definingQuery(d))
+	if subject.relation != nil && d.Creates.Name != "" {
+		b.keepUnderRules(subject.relation, subject.relation.Name, b.trace(subject.relation).columns)
+		filled = columnNames(subject.columns)
+	}
+	name := b.definedName(d, subject.relation)
+	b.refuseChosenSecrets(name, filled)
+
+	subject.columns = slices.Concat(subject.columns, b.declared(d.Adds))
+	for _, reference := range d.References {
+		if subject.relation == nil && reference.Table.Name == name.Name && cmp.Or(reference.Table.Schema, name.Schema) == name.Schema {
+			continue
+		}
+		subject.columns = append(subject.columns, b.refer(reference)...)
+	}
+	b.useAll(d.Uses, &scope{namespace: subject.namespace()}, inDefinition)
+	b.needsPlan = b.needsPlan && d.Planned
+}
+
+// owned finds a relation that the role may alter. With optional, a granted name that nothing has gives nil.
+func (b *binder) owned(name form.Name, optional bool) *Relation {
+	if optional && b.schema.find(name, b.path) == nil && b.judge.mayCreate(b.creationSchema(name), name.Name) {
+		return nil
+	}
+	relation := b.relation(name)
+	if relation != nil && relation.System {
+		b.refuse(TableDenied, "%s is a system catalog, which no role may change", relation.QualifiedName())
+		return nil
+	}
+	return relation
+}
+
+func (b *binder) drop(d *Define) {
+	for _, name := range d.Drops {
+		relation := b.owned(name, d.Optional)
+		if relation == nil || !d.Cascades {
+			continue
+		}
+		for _, reached := range reach(relation, b.schema.referringTables) {
+			b.requireReached(reached)
+		}
+	}
+	for _, name := range d.Indexes {
+		if table := b.indexedTable(name); table != nil {
+			b.relation(form.Name{Schema: table.Schema, Name: table.Name})
+		} else {
+			b.unknown(ObjectTable, "index %q does not exist or its table is not granted to role %s", name, b.judge.role.Name)
+		}
+	}
+}
+
+func (s *Schema) referringTables(relation *Relation) []*Relation {
+	var tables []*Relation
+	for _, table := range s.kin(relation) {
+		for _, r := range s.referrers[table] {
+			tables = append(tables, r.table)
+		}
+	}
+	return tables
+}
+
+// indexedTable gives the table of the index that a name resolves to, if that table is granted.
+func (b *binder) indexedTable(name form.Name) *Relation {
+	path := b.path
+	if name.Schema != "" {
+		path = []string{name.Schema}
+	}
+	for _, schema := range path {
+		for _, table := range b.schema.catalog.Relations {
+			if table.Schema != schema || !slices.ContainsFunc(table.Indexes, func(index Index) bool { return index.Name == name.Name }) {
+				continue
+			}
+			if !b.judge.granted[table] || table.System {
+				return nil
+			}
+			return table
+		}
+	}
+	return nil
+}
+
+func (b *binder) rewrite(subject *item, name string) {
+	// The column may be one that the same statement adds, or one that the server will not find.
+	if index := b.schema.columnIndex(subject.relation, name); index >= 0 {
+		b.keepUnderRules(subject.relation, name, b.trace(subject.relation).columns[index:index+1])
+		b.store(origin{subject.relation, index}, form.Update)
+	}
+}
+
+// keepUnderRules refuses to alter what a sensitive rule depends on. That would unmask it for every role, so reveal does not count.
+func (b *binder) keepUnderRules(relation *Relation, what string, columns []column) {
+	if hasSecret(columns) {
+		b.refuse(SensitiveUse, "%s cannot be renamed, replaced or altered, since the masks of %s depend on it", what, b.judge.shortName(relation))
+	}
+}
+
+// definingQuery binds the query of a new table or view, and gives the names of its columns.
+func (b *binder) definingQuery(d *Define) []string {
+	if d.Query == nil {
+		return nil
+	}
+	// The binder treats the outermost query as one whose rows go to the client.
+	b.depth++
+	columns := b.renamed(b.query(d.Query, nil), d.Aliases)
+	b.depth--
+	for i := range columns {
+		b.read(columns[i].value, inDefinition)
+	}
+	if isOpen(columns) {
+		b.needApproval("the columns of this definition are not all known, so it needs a person's approval; name each of them")
+	}
+	return columnNames(columns)
+}
+
+// definedName gives the full name that the relation will have, which must be granted.
+func (b *binder) definedName(d *Define, altered *Relation) form.Name {
+	name := d.Creates
+	switch {
+	case altered != nil:
+		name = form.Name{Schema: altered.Schema, Name: cmp.Or(name.Name, altered.Name)}
+	case name.Name != "":
+		name.Schema = b.creationSchema(name)
+	}
+	if d.Creates.Name == "" {
+		return name
+	}
+	existing := b.schema.find(name, nil)
+	if !b.judge.mayCreate(name.Schema, name.Name) || b.isSystemSchema(name.Schema) || existing != nil && !b.judge.granted[existing] {
+		b.refuse(TableDenied, "role %s may create only tables and views whose names it is granted, and %s is not one", b.judge.role.Name, name)
+	} else if existing != nil && existing.IsView() {
+		b.keepUnderRules(existing, existing.Name, b.trace(existing).columns)
+	}
+	return name
+}
+
+func (b *binder) isSystemSchema(schema string) bool {
+	return slices.Contains(b.schema.traits.ViewPath, schema) || !slices.Contains(b.schema.catalog.Schemas, schema)
+}
+
+func (b *binder) creationSchema(name form.Name) string {
+	if name.Schema != "" {
+		return name.Schema
+	}
+	for _, schema := range b.path {
+		if !b.isSystemSchema(schema) {
+			return schema
+		}
+	}
+	return ""
+}
+
+// refuseChosenSecrets treats filling a column that a rule will match as storing into it:
+// the mask of a chosen value tells which secrets equal that value.
+func (b *binder) refuseChosenSecrets(table form.Name, columns []string) {
+	for _, rule := range b.schema.rules {
+		for _, name := range columns {
+			if rule.Column.covers(b.schema.catalog.Database, table.Schema, table.Name, name) {
+				b.needApproval("%s.%s would be sensitive, and cannot be filled without a person's approval", table.Name, name)
+			}
+		}
+	}
+}
+
+// refer judges a tie to another table, and gives the columns that it brings.
+func (b *binder) refer(reference Reference) []column {
+	relation := b.owned(reference.Table, false)
+	if relation == nil {
+		return nil
+	}
+	columns := b.columnsOf(relation)
+	for i := range columns {
+		named := slices.ContainsFunc(reference.Columns, func(name string) bool { return b.schema.sameColumn(name, columns[i].name) })
+		if reference.Whole || named || len(reference.Columns) == 0 && slices.Contains(relation.PrimaryKey, i) {
+			b.read(columns[i].value, inDefinition)
+		}
+	}
+	if !reference.Whole {
+		return nil
+	}
+	return columns
+}

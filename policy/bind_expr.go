@@ -1,0 +1,193 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/sqlward/sqlward/policy/form"
+)
+
+// expr binds an expression. Only a column and a scalar subquery hand a secret on; everything else reads its operands.
+// The phrase where says which clause it is in.
+func (b *binder) expr(e form.Expr, sc *scope, where string) value {
+	if e == nil {
+		return value{typ: b.literalType(form.Null), null: true}
+	}
+	if !b.spend(valueWork) {
+		return value{}
+	}
+	switch e := e.(type) {
+	case *form.Column:
+		return b.column(e, sc)
+	case *form.Star:
+		return b.wholeRow(b.requireItems(e.Table, sc))
+	case *form.Field:
+		return b.field(e, sc, where)
+	case *form.Literal:
+		b.literals = append(b.literals, e.At)
+		return value{typ: b.schema.resolver.LiteralType(e), null: e.Kind == form.Null || e.Kind == form.Default}
+	case *form.Param:
+		return value{}
+	case *form.Call:
+		result, _ := b.call(e, sc)
+		return result
+	case *form.Operator:
+		return b.operator(e, sc, where)
+	case *form.Cast:
+		return b.cast(e, sc, where)
+	case *form.Operation:
+		return b.operation(e, sc, where)
+	case *form.Subquery:
+		return b.subquery(e, sc, where)
+	}
+	b.refuse(Unparsable, "an expression is not understood")
+	return value{}
+}
+
+func (b *binder) literalType(kind form.LiteralKind) TypeID {
+	return b.schema.resolver.LiteralType(&form.Literal{Kind: kind})
+}
+
+func (b *binder) truth() value { return value{typ: b.literalType(form.Boolean)} }
+
+func (b *binder) operation(op *form.Operation, sc *scope, where string) value {
+	b.useAll(op.Uses, sc, where)
+	switch op.Kind {
+	case form.Row:
+		var columns []column
+		for _, arg := range op.Args {
+			columns = b.appendExpanded(columns, arg, sc, where)
+		}
+		fields := b.asFields(columns, "in a row")
+		for i := range fields {
+			b.coerce(fields[i].typ)
+			// The server numbers the fields, whatever they were called.
+			fields[i].name, fields[i].guessed = "", true
+		}
+		return value{fields: fields}
+	case form.NullTest:
+		for _, arg := range op.Args {
+			b.match(b.expr(arg, sc, where), "in a test for NULL")
+		}
+		return b.truth()
+	case form.Choice:
+		return b.choice(op.Args, sc, where)
+	case form.Array:
+		return value{typ: b.arrayOf(b.choice(op.Args, sc, where).typ)}
+	case form.And, form.Test:
+		b.useAll(op.Args, sc, where)
+		return b.truth()
+	default:
+		b.useAll(op.Args, sc, where)
+		return value{}
+	}
+}
+
+func (b *binder) choice(args []form.Expr, sc *scope, where string) value {
+	chosen := b.expr(nil, sc, where)
+	for _, arg := range args {
+		v := b.expr(arg, sc, where)
+		b.read(v, where)
+		chosen = b.common(chosen, value{typ: v.typ})
+	}
+	return value{typ: chosen.typ}
+}
+
+func (b *binder) arrayOf(element TypeID) TypeID {
+	if t := b.schema.types[element]; t != nil {
+		return t.Array
+	}
+	return 0
+}
+
+func (b *binder) subquery(s *form.Subquery, sc *scope, where string) value {
+	columns := b.query(s.Query, sc)
+	if s.Exists {
+		return b.truth()
+	}
+	if len(columns) > 0 {
+		if b.subqueryNames == nil {
+			b.subqueryNames = map[*form.Subquery]string{}
+		}
+		b.subqueryNames[s] = columns[0].name
+	}
+	if len(columns) != 1 || columns[0].open {
+		return value{fields: b.asFields(columns, where)}
+	}
+	v := columns[0].value
+	v.origin, v.at = origin{}, ref{}
+	return v
+}
+
+// rowName gives the FROM item whose whole row an expression is, if it is sure to be one.
+func (b *binder) rowName(e form.Expr, sc *scope) (form.Name, bool) {
+	switch e := e.(type) {
+	case *form.Star:
+		return e.Table, true
+	case *form.Column:
+		name := form.Name{Name: e.Name}
+		if e.Table.Name == "" && b.findItems(name, sc) != nil {
+			s := b.searchBare(e.Name, sc)
+			return name, s.found == 0 && !s.open
+		}
+	}
+	return form.Name{}, false
+}
+
+func (b *binder) field(f *form.Field, sc *scope, where string) value {
+	if table, ok := b.rowName(f.Of, sc); ok && f.Name != "" {
+		v := b.column(&form.Column{Table: table, Name: f.Name}, sc)
+		v.origin = origin{}
+		return v
+	}
+	row := b.expr(f.Of, sc, where)
+	fields := b.fieldsOf(row, where)
+	if i := slices.IndexFunc(fields, func(c column) bool { return c.name == f.Name && !c.guessed }); i >= 0 {
+		return fields[i].value
+	}
+	b.attribute(f.Name, func() value { return row })
+	return value{}
+}
+
+// fieldsOf reads a row value and gives its fields, or one open column if they are not known.
+func (b *binder) fieldsOf(row value, where string) []column {
+	b.read(row, where)
+	b.spend(len(row.fields))
+	switch {
+	case b.isComposite(row.typ):
+		return catalogFields(b.baseType(row.typ).Fields)
+	case row.fields != nil:
+		fields := slices.Clone(row.fields)
+		for i := range fields {
+			fields[i].open = fields[i].open || fields[i].guessed
+		}
+		return fields
+	}
+	return []column{{open: true, guessed: true}}
+}
+
+func catalogFields(columns []Column) []column {
+	fields := make([]column, len(columns))
+	for i := range columns {
+		fields[i] = column{name: columns[i].Name, value: value{typ: columns[i].TypeID}}
+	}
+	return fields
+}
+
+// baseType looks through domains. It is nil for a type that is not known.
+func (b *binder) baseType(id TypeID) *Type {
+	t := b.schema.types[id]
+	for t != nil && t.Base != 0 {
+		t = b.schema.types[t.Base]
+	}
+	return t
+}
+
+func (b *binder) isComposite(id TypeID) bool {
+	t := b.baseType(id)
+	return t != nil && t.Composite
+}
+
+func (b *binder) isScalar(id TypeID) bool {
+	t := b.baseType(id)
+	return t != nil && !t.Composite && !t.Pseudo
+}

@@ -1,0 +1,118 @@
+package policy
+
+import "github.com/sqlward/sqlward/policy/form"
+
+// A Dialect reads one engine's SQL.
+type Dialect interface {
+	// Translate parses a text into its statements. It refuses whatever it does not know.
+	Translate(sql string) ([]Statement, *Refusal)
+	// Shape appends to key the text without its plain literals, and their places to literals.
+	// It reports false for a text that it cannot be sure of.
+	Shape(sql string, key []byte, literals []Span) ([]byte, []Span, bool)
+	// Resolver gives the engine's reading of one catalog.
+	Resolver(*Catalog) Resolver
+}
+
+// A Resolver knows what an engine's names mean in one catalog, and which of its built-ins are harmless.
+// It is safe for concurrent use.
+type Resolver interface {
+	Traits() Traits
+	// Path gives the schemas that a session's Request.SearchPath makes the server look in, in order.
+	Path(setting string) []string
+
+	Call(Site) Resolution
+	// Operator takes two arguments, or one for a prefix operator.
+	Operator(Site) Resolution
+	// Cast converts the one argument. The site's name is unused.
+	Cast(Site, form.TypeName) Resolution
+	// Coerce covers whatever the server may do unasked to a value of a type.
+	Coerce(TypeID) Resolution
+	LiteralType(*form.Literal) TypeID
+
+	// System says how much of a system relation a role may read, with or without the catalog key.
+	System(relation *Relation, catalog bool) SystemAccess
+	// OpenTypes reports whether the parameter of a TypeLookup lists only types that are no table's.
+	OpenTypes(Param) bool
+	Setting(*Role, Assignment) SettingChange
+	// MayShow reports whether a setting's value can be no secret.
+	MayShow(setting string) bool
+}
+
+// Traits are the ways in which engines bind names differently.
+type Traits struct {
+	CaseBlindColumns, CaseBlindTables bool
+	// AliasesInExpressions lets subqueries, and expressions in GROUP BY, HAVING and ORDER BY, see the select list.
+	AliasesInExpressions bool
+	// CountsCascades says that the server can tell how many rows a foreign key's action changed.
+	CountsCascades bool
+	// ViewPath is the search path under which the catalog's definitions were printed.
+	ViewPath []string
+	// SystemColumns are the columns that every table has. True marks one that tells where a row is stored.
+	SystemColumns map[string]bool
+}
+
+// A Site is one place where a statement calls a function, operator or cast.
+type Site struct {
+	Path []string
+	Name form.Name
+	Args []TypeID
+	// Loose and Keyword are those of form.Call.
+	Loose, Keyword bool
+	// Constant gives the value of an argument. It is nil for an operator.
+	Constant func(arg int) Constant
+}
+
+// A Constant is what is known of a value before the statement runs.
+type Constant struct {
+	Param
+	// Known says that Param holds the value, and Pending that it will once parameters are bound.
+	Known, Pending bool
+}
+
+// A Resolution covers everything that a site could turn out to be.
+type Resolution struct {
+	// Unknown says that nothing has the name, and Denied why a built-in is never allowed.
+	Unknown bool
+	Denied  string
+	// NeedsCatalog says that it can name or confirm any object in the database.
+	NeedsCatalog bool
+	// Runs lists the user-defined functions that it could run.
+	Runs []*Function
+	// OnlyUserDefined says that nothing else has the name.
+	OnlyUserDefined bool
+
+	Type TypeID
+	// Columns are the output parameters of a function. Single says that it gives one column, even if Type is not known.
+	Columns []Column
+	Single  bool
+}
+
+// SystemAccess is what a role may read of one system relation.
+type SystemAccess struct {
+	Level SystemLevel
+	// Hidden columns are redacted.
+	Hidden []string
+	// Harmless reports whether the rows in which a column has this value hide nothing. It may be nil.
+	Harmless func(column string, value Param) bool
+}
+
+// A SystemLevel says who may read a system relation.
+type SystemLevel uint8
+
+// The levels, from the most guarded to the least.
+const (
+	SystemDenied SystemLevel = iota
+	SystemCatalog
+	// SystemTypeDetail is open to a statement that has already named a relation of SystemTypes.
+	SystemTypeDetail
+	SystemTypes
+	SystemOpen
+)
+
+// A SettingChange is the outcome of an assignment.
+type SettingChange struct {
+	Refusal *Refusal
+	Op      Op
+	// Schemas are those that it puts on the search path.
+	Schemas []string
+}

@@ -1,0 +1,236 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/form"
+)
+
+// Call works out which functions a call can run: its overloads, and the casts and checks on its arguments.
+func (r *resolver) Call(site policy.Site) policy.Resolution {
+	named := keep(r.functions[site.Name.Name], func(c *candidate) bool { return c.visible(site) })
+	if site.Keyword {
+		// An older server may also read it as a cast to a domain of that name.
+		found := r.resolve(keep(named, func(c *candidate) bool { return c.function.Provenance != policy.BuiltIn }), site)
+		r.addCallAsCast(&found, site)
+		return policy.Resolution{Runs: found.Runs, NeedsCatalog: found.NeedsCatalog}
+	}
+	if len(named) == 0 {
+		if len(site.Args) != 1 || r.castTarget(site) == nil {
+			return policy.Resolution{Unknown: true}
+		}
+		return r.Cast(site, form.TypeName{Name: site.Name})
+	}
+	chosen := r.choose(named, site)
+	found := r.resolve(chosen, site)
+	found.OnlyUserDefined = onlyUserDefined(named)
+	r.addCallAsCast(&found, site)
+	if slices.ContainsFunc(chosen, func(c *candidate) bool { return c.function.Provenance == policy.BuiltIn }) {
+		r.addBuiltIn(&found, site)
+	}
+	return found
+}
+
+// castTarget gives the type, if any, that name(x) can be a cast to.
+func (r *resolver) castTarget(site policy.Site) *policy.Type {
+	if t := r.findType(site.Name, site.Path); t != nil && !t.Composite && !r.isRowType(t) {
+		return t
+	}
+	return nil
+}
+
+func (r *resolver) addCallAsCast(found *policy.Resolution, site policy.Site) {
+	if len(site.Args) != 1 || r.castTarget(site) == nil {
+		return
+	}
+	cast := r.Cast(site, form.TypeName{Name: site.Name})
+	found.Runs = append(found.Runs, cast.Runs...)
+	found.NeedsCatalog = found.NeedsCatalog || cast.NeedsCatalog
+	if cast.Type != found.Type {
+		found.Type, found.Columns = unsure, nil
+	}
+}
+
+func (r *resolver) addBuiltIn(found *policy.Resolution, site policy.Site) {
+	name := site.Name.Name
+	switch name {
+	case "current_setting", "set_config":
+		// The binder judges these by the setting that they name.
+		return
+	case "to_regtype":
+		found.NeedsCatalog = found.NeedsCatalog || !r.argumentIs(site, 0, r.namesOpenType)
+		return
+	case "pg_input_is_valid", "pg_input_error_info":
+		// These make a value of whichever type their second argument names.
+		if !r.argumentIs(site, 1, r.namesPlainType) {
+			found.NeedsCatalog, found.Runs = true, append(found.Runs, r.userChecks...)
+		}
+	}
+	switch builtinFunction(name) {
+	case policy.Denied:
+		found.Denied = "it " + deniedBecause(name)
+	case policy.CatalogOnly:
+		found.NeedsCatalog = true
+	case policy.Harmless:
+	}
+}
+
+func (*resolver) argumentIs(site policy.Site, arg int, wanted func(string) bool) bool {
+	if site.Loose || arg >= len(site.Args) {
+		return false
+	}
+	c := site.Constant(arg)
+	return c.Pending || c.Known && wanted(string(c.Value))
+}
+
+// Operator is Call for an operator. The built-in ones are all harmless.
+func (r *resolver) Operator(site policy.Site) policy.Resolution {
+	named := keep(r.operators[site.Name.Name], func(c *candidate) bool { return len(c.params) == len(site.Args) && c.visible(site) })
+	if len(named) == 0 {
+		return policy.Resolution{Unknown: true}
+	}
+	var chosen []*candidate
+	// A bare string is first tried as the type on the other side.
+	if bare := slices.Index(site.Args, untyped); bare >= 0 && len(site.Args) == 2 {
+		other := site.Args[1-bare]
+		if chosen = r.exactly(named, []policy.TypeID{other, other}, site.Path); chosen == nil {
+			chosen = r.exactly(named, []policy.TypeID{r.base(other), r.base(other)}, site.Path)
+		}
+	}
+	if chosen == nil {
+		chosen = r.choose(named, site)
+	}
+	found := r.resolve(chosen, site)
+	found.OnlyUserDefined = onlyUserDefined(named)
+	return found
+}
+
+func onlyUserDefined(candidates []*candidate) bool {
+	return !slices.ContainsFunc(candidates, func(c *candidate) bool { return c.function.Provenance != policy.UserDefined })
+}
+
+// resolve sums up what any of some overloads would run and return.
+func (r *resolver) resolve(chosen []*candidate, site policy.Site) policy.Resolution {
+	found := policy.Resolution{Single: true}
+	for i, c := range chosen {
+		found.Runs = appendUserDefined(found.Runs, c.function)
+		result, columns := r.result(c, site), c.function.Columns
+		if i == 0 {
+			found.Type, found.Columns = result, columns
+		}
+		if result != found.Type {
+			found.Type = unsure
+		}
+		if !slices.EqualFunc(columns, found.Columns, func(a, b policy.Column) bool { return a.Name == b.Name && a.TypeID == b.TypeID }) {
+			found.Type, found.Columns = unsure, nil
+		}
+		t := r.types[r.base(result)]
+		found.Single = found.Single && len(columns) == 0 && t != nil && !t.Composite && t.ID != recordType
+		if c.function.Provenance == policy.UserDefined {
+			for _, param := range c.params {
+				found.Runs = append(found.Runs, r.checks(r.parts(param))...)
+				found.Runs = append(found.Runs, r.Coerce(param).Runs...)
+			}
+		}
+	}
+	for i, arg := range site.Args {
+		r.addConversion(&found, chosen, site, i, arg)
+	}
+	// A polymorphic output parameter has whatever type the arguments give it.
+	found.Columns = slices.Clone(found.Columns)
+	for i := range found.Columns {
+		if t := r.types[found.Columns[i].TypeID]; t == nil || t.Pseudo {
+			found.Columns[i].TypeID = unsure
+		}
+	}
+	return found
+}
+
+// addConversion covers an argument that is not already of its parameter's type.
+func (r *resolver) addConversion(found *policy.Resolution, chosen []*candidate, site policy.Site, i int, arg policy.TypeID) {
+	converted, polymorphic := site.Keyword, false
+	for _, c := range chosen {
+		param := anyType
+		if !site.Loose && c.takes(len(site.Args)) {
+			param = r.param(c, i)
+		}
+		found.NeedsCatalog = found.NeedsCatalog || r.holdsNames(param)
+		converted = converted || param != r.base(arg)
+		polymorphic = polymorphic || r.isVague(param)
+	}
+	if converted {
+		found.Runs = append(found.Runs, r.Coerce(arg).Runs...)
+	}
+	// The other arguments can then be made into this one's type.
+	if polymorphic && len(site.Args) > 1 {
+		found.NeedsCatalog = found.NeedsCatalog || r.holdsNames(arg)
+		found.Runs = append(found.Runs, r.checks(r.parts(arg))...)
+	}
+}
+
+// Cast covers the casts between the two types and their parts, and the checks of the target.
+func (r *resolver) Cast(site policy.Site, name form.TypeName) policy.Resolution {
+	t := r.findType(name.Name, site.Path)
+	if t == nil {
+		return policy.Resolution{Unknown: true}
+	}
+	found := policy.Resolution{Type: t.ID}
+	if name.Array {
+		found.Type = t.Array
+	}
+	to := r.parts(found.Type)
+	found.Runs = r.checks(to)
+	found.NeedsCatalog = slices.ContainsFunc(to, namesObjects) && (name.Array || !r.namesPublicObject(t, site))
+	if from := site.Args[0]; from != untyped && len(r.userCasts) > 0 {
+		parts := r.parts(from)
+		for _, cast := range r.userCasts {
+			if holds(to, cast.To) && (len(parts) == 0 || parts[0].Pseudo || holds(parts, cast.From)) {
+				found.Runs = append(found.Runs, cast.Function)
+			}
+		}
+	}
+	return found
+}
+
+// Coerce covers the casts that the server applies unasked. One that involves a user's type is found
+// wherever a value of that type is first used, so a value of no known type answers only for the others.
+func (r *resolver) Coerce(id policy.TypeID) policy.Resolution {
+	// A string beside a regtype is looked up as a name.
+	found := policy.Resolution{NeedsCatalog: r.holdsNames(id)}
+	if len(r.userCasts)+len(r.userChecks) == 0 || id == untyped {
+		return found
+	}
+	parts := r.parts(id)
+	// Beside another value, a domain gives way to its base type, but an array or row of domains does not.
+	found.Runs = r.checks(r.parts(r.base(id)))
+	for _, cast := range r.userCasts {
+		from, to := r.types[cast.From], r.types[cast.To]
+		// to_json and its like use a cast to json, however it is declared.
+		if !cast.Implicit && !cast.OnAssignment && !strings.HasPrefix(to.Name, "json") {
+			continue
+		}
+		var applies bool
+		switch {
+		case from.Provenance == policy.UserDefined:
+			applies = holds(parts, from.ID) || to.Provenance == policy.UserDefined && holds(parts, to.ID)
+		case to.Provenance == policy.UserDefined:
+			applies = holds(parts, to.ID)
+		default:
+			applies = holds(parts, from.ID) || len(parts) == 0
+		}
+		if applies {
+			found.Runs = append(found.Runs, cast.Function)
+		}
+	}
+	return found
+}
+
+func (*resolver) checks(types []*policy.Type) []*policy.Function {
+	var runs []*policy.Function
+	for _, t := range types {
+		runs = appendUserDefined(runs, t.Checks...)
+	}
+	return runs
+}

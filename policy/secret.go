@@ -1,0 +1,178 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+)
+
+// An origin is one column of one relation.
+type origin struct {
+	relation *Relation
+	column   int
+}
+
+func (o origin) name() string { return o.relation.Columns[o.column].Name }
+
+// A label is one rule's claim on one column. It travels wherever the column's data does.
+type label struct {
+	origin
+	mask Mask
+}
+
+// A secret says why a value is sensitive. It is never changed, and nil for a plain value.
+type secret struct {
+	labels []label
+	// computed says that the value is not a labelled column's as it stands.
+	computed bool
+	// matchable says that the role may compare it with other such values.
+	matchable bool
+}
+
+func (s *secret) mask() Mask {
+	if s == nil {
+		return ""
+	}
+	mask := s.labels[0].mask
+	if s.computed || slices.ContainsFunc(s.labels, func(l label) bool { return l.mask != mask }) {
+		return Redact
+	}
+	return mask
+}
+
+// join gives the secret of a value that could be either. It returns s itself if other adds nothing.
+func (s *secret) join(other *secret) *secret {
+	if s == nil {
+		return other
+	}
+	if other == nil || other == s {
+		return s
+	}
+	joined := secret{union(s.labels, other.labels), s.computed || other.computed, s.matchable && other.matchable}
+	if len(joined.labels) == len(s.labels) && joined.computed == s.computed && joined.matchable == s.matchable {
+		return s
+	}
+	return &joined
+}
+
+// derived gives the secret of a value computed from this one.
+func (s *secret) derived() *secret {
+	if s == nil || s.computed {
+		return s
+	}
+	return &secret{labels: s.labels, computed: true}
+}
+
+// union changes neither of its arguments.
+func union[T comparable](a, b []T) []T {
+	if len(a) == 0 {
+		return b
+	}
+	all := slices.Clip(a)
+	for _, item := range b {
+		if !slices.Contains(a, item) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+// apply labels the columns that a rule matches, and closes what it should have matched.
+func (s *Schema) apply(rule SensitiveRule) {
+	var lacking []*Relation
+	matched := false
+	for _, relation := range s.catalog.Relations {
+		if relation.System || !rule.Column.table().covers(s.catalog.Database, relation.Schema, relation.Name) {
+			continue
+		}
+		if s.labelColumns(relation, rule) {
+			matched = true
+		} else {
+			lacking = append(lacking, relation)
+		}
+	}
+	if !s.mustMatch(rule.Column) {
+		return
+	}
+	if !matched && len(lacking) == 0 {
+		s.closeAll(rule.Column)
+	}
+	for _, relation := range lacking {
+		// A namesake in another schema must not hide that the column has gone from the table that was meant.
+		if !matched || slices.Contains(s.catalog.SearchPath, relation.Schema) {
+			s.closeTable(relation, rule.Column)
+		}
+	}
+}
+
+func (s *Schema) labelColumns(relation *Relation, rule SensitiveRule) (matched bool) {
+	for i := range relation.Columns {
+		if !matchesFolded(rule.Column.Column, relation.Columns[i].Name) {
+			continue
+		}
+		matched = true
+		// A partition adds nothing to a parent that the same rule matches.
+		if parent := relation.PartitionOf; parent != nil && rule.Column.table().covers(s.catalog.Database, parent.Schema, parent.Name) {
+			continue
+		}
+		at := origin{relation, i}
+		s.spread(at, &secret{labels: []label{{at, rule.Mask}}})
+	}
+	return matched
+}
+
+// spread carries a secret to the same column of parents and children, and to the columns generated from it.
+func (s *Schema) spread(at origin, added *secret) {
+	joined := s.secrets[at].join(added)
+	if joined == s.secrets[at] {
+		return
+	}
+	s.secrets[at] = joined
+	for _, relative := range slices.Concat(parents(at.relation), s.children[at.relation]) {
+		if i := s.columnIndex(relative, at.name()); i >= 0 {
+			s.spread(origin{relative, i}, added)
+		}
+	}
+	for i := range at.relation.Columns {
+		if slices.Contains(at.relation.Columns[i].GeneratedFrom, at.column) {
+			s.spread(origin{at.relation, i}, added.derived())
+		}
+	}
+}
+
+// mustMatch reports whether a pattern names one column that should exist in this database.
+func (s *Schema) mustMatch(pattern ColumnPattern) bool {
+	if hasWildcard(pattern.String()) {
+		return false
+	}
+	if pattern.Database == "" {
+		return s.catalog.IsDefault
+	}
+	return s.catalog.Database == "" || matchesFolded(pattern.Database, s.catalog.Database)
+}
+
+func (s *Schema) closeAll(pattern ColumnPattern) {
+	names := make([]string, 0, len(s.catalog.Relations))
+	for _, relation := range s.catalog.Relations {
+		if !relation.System {
+			names = append(names, relation.Name)
+		}
+	}
+	s.problems = append(s.problems, fmt.Sprintf(
+		"the sensitive rule %s matches no table, so the connection is closed%s", pattern, didYouMean(pattern.Table, names)))
+	if s.closed == nil {
+		s.closed = Refuse(NotShared, "the connection is closed, because the sensitive rule %s matches no table; its owner must correct the rule", pattern)
+	}
+}
+
+func (s *Schema) closeTable(relation *Relation, pattern ColumnPattern) {
+	names := make([]string, len(relation.Columns))
+	for i := range names {
+		names[i] = relation.Columns[i].Name
+	}
+	s.problems = append(s.problems, fmt.Sprintf("the sensitive rule %s matches no column, so %s is closed%s",
+		pattern, relation.QualifiedName(), didYouMean(pattern.Column, names)))
+	for _, relative := range s.kin(relation) {
+		s.closedTables[relative] = Refuse(NotShared,
+			"%s is closed, because the sensitive rule %s matches no column; its owner must correct the rule", relative.QualifiedName(), pattern)
+	}
+}

@@ -1,0 +1,50 @@
+package policy
+
+import "strings"
+
+// longestName is more than any server allows, and keeps the cost of a suggestion small.
+const longestName = 256
+
+// didYouMean gives a clause that suggests the nearest name, or nothing if none is near.
+// A qualified candidate is compared by its last part.
+func didYouMean(name string, candidates []string) string {
+	if len(name) > longestName {
+		return ""
+	}
+	typed := []rune(strings.ToLower(name))
+	best, least := "", len(typed)/4+2
+	for _, candidate := range candidates {
+		last := []rune(strings.ToLower(candidate[strings.LastIndexByte(candidate, '.')+1:]))
+		if max(len(last)-len(typed), len(typed)-len(last)) >= least {
+			continue
+		}
+		if d := editDistance(typed, last); d < least && d < len(typed) {
+			best, least = candidate, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return `; did you mean "` + best + `"?`
+}
+
+// editDistance counts insertions, deletions, substitutions and swaps of neighbours.
+func editDistance(a, b []rune) int {
+	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		older, previous, row = previous, row, older
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			row[j] = min(previous[j], row[j-1], previous[j-1]) + 1
+			if a[i-1] == b[j-1] {
+				row[j] = previous[j-1]
+			} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}
