@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sqlward/sqlward/test/child"
 )
@@ -38,6 +39,8 @@ type Proxy struct {
 	dir *child.Dir
 }
 
+const startPatience = 30 * time.Second
+
 var addrName = regexp.MustCompile(`\$\{(\w+_ADDR)\}`)
 
 // Launch starts the sqlward binary at an absolute path, and waits until every ${…_ADDR} accepts connections.
@@ -64,6 +67,8 @@ func (p *Proxy) launch(ctx context.Context, binary string, options Options) erro
 	if p.Process, err = p.dir.Start(cmd, syscall.SIGTERM); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
 	for _, addr := range addrs {
 		if err := p.AwaitPort(ctx, addr); err != nil {
 			return err
