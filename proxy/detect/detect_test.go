@@ -93,6 +93,7 @@ func TestValues(t *testing.T) {
 		{detect.Document, []string{`{"apiKey": "0123456789abcdef"}`}},
 		{detect.Document, []string{`{"phone": "22 12 34 56", "note": "cut sh`}},
 		{"", []string{`{"email": "weekly", "phone": false}`}},
+		{"", slices.Repeat([]string{`{"help": "support@example.com"}`}, 3)},
 		{"", []string{"", " "}},
 		{"", []string{"4111111111111112", "4006381333931"}},
 		{"", []string{"2024-01-02", "2024-01-02 03:04:05", "1234567890"}},

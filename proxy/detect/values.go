@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func kindOfValues(values []string) Kind {
 		}
 	}
 	kind := kindOfFormat(filled)
-	if kind == "" && slices.ContainsFunc(filled, isSensitiveDocument) {
+	if kind == "" && holdSensitiveJSON(filled) {
 		return Document
 	}
 	return kind
@@ -99,11 +100,31 @@ func isIBAN(value string) bool {
 // jsonMember is a string in JSON, with its key if it has one. A sample may be cut short, so it is searched, not decoded.
 var jsonMember = regexp.MustCompile(`(?:"([^"]*)"\s*:\s*)?"((?:[^"\\]|\\.)*)"`)
 
-// isSensitiveDocument judges each string in JSON as a column named by its key.
-func isSensitiveDocument(value string) bool {
-	return strings.ContainsAny(value[:1], "{[") && slices.ContainsFunc(jsonMember.FindAllStringSubmatch(value, -1), func(member []string) bool {
-		key, content := member[1], member[2]
-		// A short value under such a key is a setting, as in {"email": "weekly"}.
-		return len(content) > len("monthly") && kindOfName("", key, text) != "" || kindOfFormat([]string{content}) != ""
-	})
+// holdSensitiveJSON judges each string in the values as a column named by its key.
+func holdSensitiveJSON(values []string) bool {
+	for _, value := range values {
+		if !strings.ContainsAny(value[:1], "{[") {
+			continue
+		}
+		for _, member := range jsonMember.FindAllStringSubmatch(value, -1) {
+			kind := kindOfMember(member[1], member[2])
+			// An address that every row has is the business's own, not a person's.
+			lacksIt := func(other string) bool { return !strings.Contains(other, member[0]) }
+			if (kind == Email || kind == Phone) && len(values) > 2 && !slices.ContainsFunc(values, lacksIt) {
+				continue
+			}
+			if kind != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func kindOfMember(key, content string) Kind {
+	// A short value is a setting, whatever its key, as in {"email": "weekly"}.
+	if len(content) <= len("monthly") {
+		return ""
+	}
+	return cmp.Or(kindOfName("", key, text), kindOfFormat([]string{content}))
 }

@@ -59,9 +59,9 @@ func (s *survey) Rules() []draftRule {
 		column string
 		mask   policy.Mask
 	}
-	tablesWith, schemas, found := map[string]int{}, map[string]bool{}, map[group]int{}
+	tablesWith, namesakes, found := map[string]int{}, map[string]int{}, map[group]int{}
 	for _, table := range s.tables {
-		schemas[table.Schema] = true
+		namesakes[strings.ToLower(table.Name)]++
 		for _, column := range table.Columns {
 			tablesWith[strings.ToLower(column.Name)]++
 		}
@@ -75,7 +75,7 @@ func (s *survey) Rules() []draftRule {
 		table := patternPart(f.Table.Name)
 		if n := found[group{f.Column, f.Mask}]; n >= foldAt && n == tablesWith[strings.ToLower(f.Column)] {
 			table = "*"
-		} else if len(schemas) > 1 || s.wholeServer {
+		} else if namesakes[strings.ToLower(f.Table.Name)] > 1 {
 			table = patternPart(f.Table.Schema) + "." + table
 		}
 		if column := table + "." + patternPart(f.Column); !written[column] {

@@ -114,14 +114,14 @@ func TestInitInAWorkspace(t *testing.T) {
 
 func TestInitQuotesOddNames(t *testing.T) {
 	db := testdb.Get(t, testdb.Postgres18).Empty(t)
-	db.Exec(t, `CREATE SCHEMA "a.b"; CREATE TABLE "a.b"."x: #${HOME}" ("E-Mail" text); CREATE TABLE "q""`+"\n"+`, !" (phone text)`)
+	db.Exec(t, `CREATE SCHEMA "a.b"; CREATE TABLE "x: #${HOME}" (id int); CREATE TABLE "a.b"."x: #${HOME}" ("E-Mail" text); CREATE TABLE "q""`+"\n"+`, !" (phone text)`)
 	newUser(t)
 	check(t, setup.Init{URL: db.URL(), Target: setup.Source{Config: "odd.yaml"}}.Run(t.Context(), io.Discard))
 	cfg, err := config.Load("odd.yaml")
 	check(t, err)
 	want := []policy.SensitiveRule{
 		{Column: policy.ColumnPattern{Schema: "a.b", Table: "x: #${HOME}", Column: "E-Mail"}, Mask: policy.Pseudonym},
-		{Column: policy.ColumnPattern{Schema: "public", Table: "q*** *", Column: "phone"}, Mask: policy.Redact},
+		{Column: policy.ColumnPattern{Table: "q*** *", Column: "phone"}, Mask: policy.Redact},
 	}
 	if got := cfg.Connections[0].Sensitive; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
