@@ -57,7 +57,7 @@ func Parse(name string, data []byte) (*Config, error) {
 
 // Combine reads one or more files as one config. Each adds connections, roles, and grants to the roles before it;
 // for state_dir, mcp, and a role's secret and limits, the last file that has the key wins.
-// The error is of type Problems.
+// The error is of type Errors.
 func Combine(files ...File) (*Config, error) {
 	b := &builder{listeners: map[string]value{}}
 	var roles []entry
@@ -128,7 +128,7 @@ func userDir(variable, underHome string) (string, error) {
 // A builder gathers a config from its files, and what is wrong with them.
 type builder struct {
 	config    Config
-	problems  Problems
+	problems  Errors
 	listeners map[string]value // by address
 }
 

@@ -178,11 +178,8 @@ func TestSecretsDoNotPrint(t *testing.T) {
 		t.Fatal(err)
 	}
 	printed := string(encoded) + fmt.Sprintf("%s %[1]q %[1]d", cfg.Roles[0].Secret)
-	for _, verb := range []string{"%v", "%+v", "%#v"} {
-		for _, value := range []any{cfg.Roles[0], cfg.Connections[0], cfg.Connections[0].MySQL, parse(t, withConnectionKey("password: hunter2")).Connections[0]} {
-			printed += fmt.Sprintf(verb, value)
-		}
-	}
+	values := []any{cfg.Roles[0], cfg.Connections[0], cfg.Connections[0].MySQL, parse(t, withConnectionKey("password: hunter2")).Connections[0]}
+	printed += fmt.Sprintf(strings.Repeat("%+v", len(values)), values...) + fmt.Sprintf(strings.Repeat("%#v", len(values)), values...)
 	if strings.Contains(printed, "hunter2") {
 		t.Errorf("a secret shows in %s", printed)
 	}
@@ -196,7 +193,7 @@ func FuzzParse(f *testing.F) {
 			return // would read arbitrary files
 		}
 		cfg, err := config.Parse("fuzz.yaml", []byte(text))
-		if problems, _ := errors.AsType[config.Problems](err); cfg == nil && (len(problems) == 0 || problems[0].Line < 1) {
+		if problems, _ := errors.AsType[config.Errors](err); cfg == nil && (len(problems) == 0 || problems[0].Line < 1) {
 			t.Errorf("the error has no line: %v", err)
 		}
 	})

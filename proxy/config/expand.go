@@ -34,7 +34,7 @@ func (f File) Includes() []string {
 			visit(value{doc: v.doc, node: child})
 		}
 	}
-	if root, ok := new(Problems).open(f); ok {
+	if root, ok := new(Errors).open(f); ok {
 		visit(root)
 	}
 	return paths

@@ -16,10 +16,10 @@ type Problem struct {
 	Message string
 }
 
-// Problems is the error of a config that cannot be used. It prints one problem a line.
-type Problems []Problem
+// Errors is what is wrong with a config that cannot be used. It prints one problem a line.
+type Errors []Problem
 
-func (p Problems) Error() string {
+func (p Errors) Error() string {
 	lines := make([]string, len(p))
 	for i, problem := range p {
 		lines[i] = fmt.Sprintf("%s:%d: %s", problem.File, problem.Line, problem.Message)
@@ -27,7 +27,7 @@ func (p Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-func (p Problems) sorted() Problems {
+func (p Errors) sorted() Errors {
 	slices.SortStableFunc(p, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})

@@ -97,7 +97,7 @@ func TestProblemsInTheFile(t *testing.T) {
 		message string
 	}{
 		"empty":             {"# nothing\n", 1, "no connections"},
-		"no roles":          {base[:strings.Index(base, "roles:")], 1, "no roles"},
+		"no roles":          {strings.Split(base, "roles:")[0], 1, "no roles"},
 		"not a mapping":     {"postgres://app:hunter2@localhost", 1, "expected keys"},
 		"second document":   {base + "---\nroles: {}\n", 8, "second YAML document"},
 		"tab":               {base + "\tmode: write\n", 8, "not tabs"},
