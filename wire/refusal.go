@@ -31,6 +31,8 @@ const (
 	ObjectColumn   Object = "column"
 	ObjectFunction Object = "function"
 	ObjectDatabase Object = "database"
+	ObjectType     Object = "type"
+	ObjectPrepared Object = "prepared statement"
 )
 
 // A Refusal reaches the client as an ordinary database error.

@@ -41,6 +41,8 @@ func sqlState(refusal *wire.Refusal) string {
 		return "42883"
 	case wire.ObjectDatabase:
 		return "3D000"
+	case wire.ObjectPrepared:
+		return stateNoSuchStatement
 	}
 	switch refusal.Code {
 	case wire.Unparsable, wire.MultiStatement:

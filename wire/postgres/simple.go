@@ -20,6 +20,9 @@ func (s *session) query(ctx context.Context, message []byte) error {
 		return errMalformed
 	}
 	text := string(message[headerSize : len(message)-1])
+	if err := s.closeBatch(ctx); err != nil {
+		return err
+	}
 	s.setStatement("", nil)
 	s.setPortal("", nil)
 	judged, err := s.judge(ctx, text, noParams, nil)
@@ -39,4 +42,19 @@ func (s *session) query(ctx context.Context, message []byte) error {
 		s.release(confined)
 	}
 	return s.run(ctx, p, message, false)
+}
+
+// closeBatch ends extended messages that the client left without a Sync. Behind them, PostgreSQL 18 would
+// report a transaction block that the next Sync commits.
+func (s *session) closeBatch(ctx context.Context) error {
+	if !s.unsynced {
+		return nil
+	}
+	if err := s.sync(ctx); err != nil {
+		return err
+	}
+	if s.status == statusIdle {
+		s.endTransaction()
+	}
+	return s.await(ctx)
 }

@@ -181,6 +181,7 @@ func (s *session) ready(ctx context.Context) error {
 		return err
 	}
 	if s.ownBlock && s.status != statusIdle {
+		s.sendOwn(msgClose, targetPortal, s.ownName, expected{}) // it is left behind if it was what failed
 		s.own("ROLLBACK")
 		if err := s.sync(ctx); err != nil {
 			return err
