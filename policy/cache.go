@@ -56,8 +56,7 @@ func (c *Cache) Judge(request Request) *Verdict {
 	}
 	key, _ := cacheKeys.Get().(*cacheKey)
 	defer cacheKeys.Put(key)
-	dialect, _ := c.judge.Dialect().(cacheShaper)
-	key.setShape(dialect, request)
+	key.setShape(c.judge.Dialect(), request)
 	if verdict := c.find(key, request.SQL); verdict != nil {
 		return verdict
 	}
@@ -128,7 +127,7 @@ func cachedSize(verdict *Verdict) int {
 }
 
 // setShape builds the key that a request shares with all that differ from it only in plain literals.
-func (k *cacheKey) setShape(dialect cacheShaper, request Request) {
+func (k *cacheKey) setShape(dialect Dialect, request Request) {
 	k.shape = append(k.shape[:0], cacheFlag(request.QueryOnly), cacheFlag(request.Bound))
 	k.shape = appendCounted(k.shape, request.SearchPath)
 	textStart := len(k.shape)
@@ -175,8 +174,4 @@ func cacheFlag(set bool) byte {
 		return 1
 	}
 	return 0
-}
-
-type cacheShaper interface {
-	Shape(sql string, key []byte, literals []Span) ([]byte, []Span, bool)
 }
