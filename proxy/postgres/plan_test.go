@@ -13,16 +13,6 @@ import (
 
 const planScanLimit = 100_000
 
-var planCatalog = &policy.Catalog{Relations: []*policy.Relation{
-	{Schema: "public", Name: "customers", Rows: 50},
-	{Schema: "public", Name: "orders", Rows: 200},
-	{Schema: "public", Name: "products", Rows: 20},
-	{Schema: "public", Name: "events", Rows: 300_000, Indexes: []policy.Index{
-		{Name: "events_pkey", Keys: []string{"id"}, Unique: true},
-		{Name: "events_customer_id_idx", Keys: []string{"customer_id"}},
-	}},
-}}
-
 var planLightStatements = []string{
 	"SELECT * FROM events WHERE id = 123456",
 	"SELECT kind, count(*) FROM events WHERE customer_id = 42 GROUP BY kind",
@@ -98,10 +88,11 @@ func TestReadScansTellsHeavyPlansFromLight(t *testing.T) {
 		"parallel": "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0.001; SET max_parallel_workers_per_gather = 4;",
 	}
 	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
+		catalog := judgeOfShop(t, server).Catalog()
 		for planner, settings := range planners {
 			for _, sql := range slices.Concat(planLightStatements, planHeavyStatements) {
 				plan := server.Shop().Value(t, settings+ExplainPrefix+sql)
-				scans, err := ReadScans([]byte(plan), planCatalog)
+				scans, err := ReadScans([]byte(plan), catalog)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -125,7 +116,7 @@ func TestReadScansSizesATableThatIsNewerThanTheCatalog(t *testing.T) {
 
 func TestReadScansRejectsWhatIsNoPlan(t *testing.T) {
 	for _, plan := range []string{"", "Seq Scan on events", `[{}]`, `[{"Plan": {"Plans": [null]}}]`} {
-		if scans, err := ReadScans([]byte(plan), planCatalog); err == nil {
+		if scans, err := ReadScans([]byte(plan), &policy.Catalog{}); err == nil {
 			t.Errorf("%q: got %v", plan, scans)
 		}
 	}

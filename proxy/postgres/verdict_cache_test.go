@@ -1,0 +1,130 @@
+package postgres
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sqlward/sqlward/policy"
+	dialect "github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/test/conformance"
+	"github.com/sqlward/sqlward/test/testdb"
+)
+
+// judgeOfShop judges a writer of the conformance fixture, against the catalog of a real server.
+func judgeOfShop(t testing.TB, server *testdb.Server) *policy.Judge {
+	t.Helper()
+	conn, err := pgconn.Connect(t.Context(), server.Shop().URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(t.Context()) }()
+	catalog, err := LoadCatalog(t.Context(), conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	catalog.IsDefault = true
+	rules := []policy.SensitiveRule{{Column: policy.ColumnPattern{Table: "customers", Column: "email"}, Mask: policy.Pseudonym}}
+	return policy.NewSchema(dialect.Dialect{}, catalog, rules).For(&policy.Role{
+		Name: "writer", Mode: policy.Write, Catalog: true,
+		Tables: []policy.TablePattern{{Schema: "public", Table: "*"}, {Table: "vault", Exclude: true}},
+		Limits: policy.Limits{Rows: 1000, Time: 2 * time.Second, ScanRows: planScanLimit},
+	})
+}
+
+func requireFreshVerdict(t *testing.T, cache *policy.Cache, judge *policy.Judge, request policy.Request) {
+	t.Helper()
+	cached, fresh := *cache.Judge(request), *judge.Judge(request)
+	cached.Inert, fresh.Inert = nil, nil
+	if !reflect.DeepEqual(cached, fresh) {
+		t.Errorf("%+v:\ncached %+v\nfresh  %+v", request, cached, fresh)
+	}
+}
+
+// Each literal of a statement is replaced in turn, after the original has been cached.
+func FuzzCachedVerdictEqualsFresh(f *testing.F) {
+	for _, c := range conformance.PostgresCases(f) {
+		f.Add(c.SQL, "4")
+	}
+	for _, sql := range append([]string{
+		"SELECT * FROM customers ORDER BY 1", "SELECT * FROM customers ORDER BY - -1", "SELECT * FROM customers ORDER BY (1)",
+		"SELECT DISTINCT ON (1) * FROM customers", "SELECT id, name, country, email FROM customers GROUP BY ROLLUP (1), (2, 3)",
+		"SELECT * FROM customers UNION ALL SELECT * FROM customers ORDER BY 1", "SELECT * FROM events WHERE id BETWEEN -1 AND 5",
+		"SELECT set_config('application_name', 'a', false), current_setting('jit')", "SELECT 1::float(10), interval '1' second(2)",
+		"SELECT 'orders'::regclass, pg_input_is_valid('1', 'int')", "SELECT setting FROM pg_settings WHERE name = 'jit'",
+		"SET statement_timeout = 100", "COPY (SELECT 1) TO STDOUT (DELIMITER ',')", "SELECT initcap('1'), initcap(1), 1 + 1.5",
+	}, planLightStatements[:8]...) {
+		f.Add(sql, "4")
+	}
+	judge := judgeOfShop(f, testdb.Get(f, testdb.Postgres18))
+	f.Fuzz(func(t *testing.T, sql, replacement string) {
+		cache := policy.NewCache(judge)
+		for _, request := range []policy.Request{
+			{SQL: sql}, {SQL: sql, QueryOnly: true}, {SQL: sql, SearchPath: "hr"},
+			{SQL: sql, Bound: true, Params: []policy.Param{{Value: []byte("jit")}, {Value: []byte("off")}}},
+			{SQL: sql, Bound: true, Params: []policy.Param{{Value: []byte("role")}, {Value: []byte("none")}}},
+		} {
+			requireFreshVerdict(t, cache, judge, request)
+		}
+		_, literals, _ := judge.Dialect().Shape(sql, nil, nil)
+		for _, literal := range literals[:min(len(literals), 8)] {
+			for _, other := range []string{replacement, "0", "250000", "3000000000", "2.5", "'role'", "'vault'", "'primary_conninfo'", "'\x00'", "'\xff'"} {
+				requireFreshVerdict(t, cache, judge, policy.Request{SQL: sql[:literal.Start] + other + sql[literal.End:]})
+			}
+		}
+	})
+}
+
+func TestCacheSharesAVerdictWithoutAllocating(t *testing.T) {
+	cache := policy.NewCache(judgeOfShop(t, testdb.Get(t, testdb.Postgres18)))
+	for _, format := range []string{
+		"SELECT * FROM events WHERE id = %d",
+		"SELECT id, email FROM customers WHERE name <> '%d' AND id > -%[1]d ORDER BY 1 LIMIT %[1]d",
+	} {
+		first, next := cache.Judge(policy.Request{SQL: fmt.Sprintf(format, 1)}), policy.Request{SQL: fmt.Sprintf(format, 234)}
+		if first.Decision != policy.Allow || cache.Judge(next) != first {
+			t.Errorf("%s is judged again; the first verdict was %+v", format, first)
+		}
+		// Under the race detector a sync.Pool loses items at random, so one clean run is enough.
+		fewest := math.Inf(1)
+		for range 20 {
+			fewest = min(fewest, testing.AllocsPerRun(1, func() { cache.Judge(next) }))
+		}
+		if fewest > 0 {
+			t.Errorf("%s: %v allocations on a hit", format, fewest)
+		}
+	}
+}
+
+func TestCacheStaysSmallUnderConcurrentMisses(t *testing.T) {
+	judge := judgeOfShop(t, testdb.Get(t, testdb.Postgres18))
+	cache, comment := policy.NewCache(judge), "/*"+strings.Repeat(" ", 64<<10)+"*/"
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before := heap()
+	var clients sync.WaitGroup
+	for client := range 4 {
+		clients.Go(func() {
+			for i := range 150 {
+				sql := fmt.Sprintf("SELECT id AS c%d_%d, email FROM customers %s ORDER BY %d", client/2, i, comment, client%2+1)
+				requireFreshVerdict(t, cache, judge, policy.Request{SQL: sql})
+			}
+		})
+	}
+	clients.Wait()
+	if grown := heap() - before; grown > 16<<20 {
+		t.Errorf("the cache holds %d MiB", grown>>20)
+	}
+	runtime.KeepAlive(cache)
+}
