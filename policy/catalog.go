@@ -15,6 +15,8 @@ type Catalog struct {
 	Schemas []string
 	// Relations includes the system catalogs.
 	Relations []*Relation
+	// CaseBlind says that the server ignores letter case in the names of schemas and tables.
+	CaseBlind bool
 
 	Functions []*Function
 	Operators []*Operator
@@ -67,6 +69,8 @@ type Relation struct {
 	Checks      []Check
 	// Triggers says that a write to it runs a trigger or rule.
 	Triggers bool
+	// NoRollback says that its storage engine has no transactions.
+	NoRollback bool
 }
 
 // QualifiedName is schema.name.
@@ -101,6 +105,8 @@ type Column struct {
 	Generated bool
 	// GeneratedFrom lists the columns that a generated column is computed from.
 	GeneratedFrom []int
+	// Invisible columns are left out of *, and of an INSERT that names no columns.
+	Invisible bool
 }
 
 // A ForeignKey pairs each of Columns with the column of Target at the same place in TargetColumns.
