@@ -14,7 +14,8 @@ import (
 
 // hiddenColumns are those of readable system relations that can hold a function's body or a secret setting.
 var hiddenColumns = map[string][]string{
-	"pg_proc":                     {"prosrc", "prosqlbody", "proconfig"},
+	"pg_proc":                     {"prosrc", "probin", "prosqlbody", "proconfig"},
+	"pg_attribute":                {"attfdwoptions", "attmissingval"},
 	"information_schema.routines": {"routine_definition"},
 	"pg_roles":                    {"rolconfig"},
 	"pg_user":                     {"useconfig"},
@@ -149,7 +150,7 @@ func (r *resolver) namesPublicObject(t *policy.Type, site policy.Site) bool {
 // asyncpgLookups are the SHA-256 digests, with white space collapsed, of the query by which asyncpg describes
 // the types whose numbers it gives as a parameter. It reads the catalogs widely, but answers only about those types.
 var asyncpgLookups = []string{
-	"ASYNCPG",
+	"67a6c3fdb81a29b974b8743a9c7353eb885cc85533c930d90fbfa35e68643a99", // 0.27 and 0.31
 }
 
 func isAsyncpgLookup(sql string) bool {
