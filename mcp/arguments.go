@@ -15,7 +15,9 @@ type arguments struct {
 	Params                   []param
 	Table, Schema, Text      string
 	Offset                   uint32
-	Columns, Analyze         bool
+	Analyze                  bool
+	// Columns is nil if the agent left it open.
+	Columns *bool
 }
 
 // A parameter is an argument that a tool takes.
@@ -61,7 +63,7 @@ var (
 		func(a *arguments) any { return &a.Text }}
 	offsetParameter = parameter{"offset", optional, jsonSchema{Type: "integer", Description: "The last page's next_offset"},
 		func(a *arguments) any { return &a.Offset }}
-	columnsParameter = parameter{"columns", optional, jsonSchema{Type: "boolean", Description: "Add columns and keys"},
+	columnsParameter = parameter{"columns", optional, jsonSchema{Type: "boolean", Description: "Add columns and keys. A small schema has them by default"},
 		func(a *arguments) any { return &a.Columns }}
 	analyzeParameter = parameter{"analyze", optional, jsonSchema{Type: "boolean", Description: "Run it, for real rows and times"},
 		func(a *arguments) any { return &a.Analyze }}

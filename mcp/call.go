@@ -18,7 +18,7 @@ type call struct {
 	tag  roleapi.Tag
 	// connection is the one that the arguments name, if the tool needs one.
 	connection roleapi.Connection
-	searches   *searchIndexes
+	derived    *derivedCache
 	// buffer is empty space for the answer.
 	buffer []byte
 }

@@ -19,8 +19,8 @@ type catalog []*grantedDatabase
 // A grantedDatabase is the granted schema of one database. On MySQL, it is that of the whole server.
 type grantedDatabase struct {
 	*roleapi.Schema
-	connection string
-	dialect    dialect
+	*derived
+	dialect dialect
 	// name is empty for the connection's default database.
 	name string
 	// home is the database that a call named on MySQL: only its tables are listed, and they need no prefix.
@@ -63,14 +63,14 @@ func (c *call) openDatabase(ctx context.Context, connection roleapi.Connection, 
 	if err != nil {
 		return nil, err
 	}
-	database := &grantedDatabase{Schema: schema, connection: connection.Name, dialect: dialectOf(connection.Engine), name: name}
-	if connection.Engine != roleapi.MySQL || name == "" {
-		return database, nil
+	database := &grantedDatabase{Schema: schema, dialect: dialectOf(connection.Engine), name: name}
+	if connection.Engine == roleapi.MySQL && name != "" {
+		if !slices.ContainsFunc(schema.Tables, func(t roleapi.Table) bool { return t.Schema == name }) {
+			return nil, fmt.Errorf("sqlward: unknown_name: no database %q is shared with this role; list_databases has those that are", name)
+		}
+		database.name, database.home = "", name
 	}
-	if !slices.ContainsFunc(schema.Tables, func(t roleapi.Table) bool { return t.Schema == name }) {
-		return nil, fmt.Errorf("sqlward: unknown_name: no database %q is shared with this role; list_databases has those that are", name)
-	}
-	database.name, database.home = "", name
+	database.derived = c.derived.of(connection.Name, database.name, schema)
 	return database, nil
 }
 

@@ -81,7 +81,7 @@ func singular(word string) string {
 	if !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") {
 		word = strings.TrimSuffix(word, "s")
 	}
-	for _, ending := range []string{"se", "xe", "che", "she"} {
+	for _, ending := range []string{"sse", "use", "xe", "che", "she"} {
 		if len(word) >= shortest && strings.HasSuffix(word, ending) {
 			return strings.TrimSuffix(word, "e")
 		}

@@ -25,9 +25,15 @@ type relationshipEntry struct {
 }
 
 type relationship struct {
-	from  table
+	from  *roleapi.Table
 	key   roleapi.ForeignKey
 	guess bool
+}
+
+// A join is a relationship as one call sees it.
+type join struct {
+	*relationship
+	from table
 }
 
 func inferRelationships(ctx context.Context, c *call) ([]byte, error) {
@@ -35,21 +41,26 @@ func inferRelationships(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted := func(r relationship) bool { return r.from.inScope() }
+	wanted := func(j join) bool { return j.from.inScope() }
 	if c.Table != "" {
 		only, err := granted.find(c.Table)
 		if err != nil {
 			return nil, err
 		}
 		granted = catalog{only.database}
-		wanted = func(r relationship) bool { return r.from.Name == only.Name || r.key.Target == only.Name }
+		wanted = func(j join) bool { return j.from.Name == only.Name || j.key.Target == only.Name }
 	}
-	var found []relationship
+	var joins []join
 	for _, database := range granted {
-		found = append(found, slices.DeleteFunc(relationshipsIn(database), func(r relationship) bool { return !wanted(r) })...)
+		all := database.relationships()
+		for i := range all {
+			if j := (join{&all[i], table{all[i].from, database}}); wanted(j) {
+				joins = append(joins, j)
+			}
+		}
 	}
-	entries, next, err := page(found, c.Offset, func(r relationship) relationshipEntry {
-		return relationshipEntry{From: r.from.withColumns(r.key.Columns), To: r.from.keyTarget(r.key), Database: r.from.database.name, Guess: r.guess}
+	entries, next, err := page(joins, c.Offset, func(j join) relationshipEntry {
+		return relationshipEntry{From: j.from.withColumns(j.key.Columns), To: j.from.keyTarget(j.key), Database: j.from.database.name, Guess: j.guess}
 	})
 	if err != nil {
 		return nil, err
@@ -58,16 +69,16 @@ func inferRelationships(ctx context.Context, c *call) ([]byte, error) {
 }
 
 // relationshipsIn gives the declared keys, then the guesses.
-func relationshipsIn(database *grantedDatabase) []relationship {
+func relationshipsIn(schema *roleapi.Schema) []relationship {
 	var declared, guessed []relationship
-	g := newGuesser(database)
-	for i := range database.Tables {
-		from := database.table(i)
+	g := newGuesser(schema)
+	for i := range schema.Tables {
+		from := &schema.Tables[i]
 		for _, key := range from.ForeignKeys {
 			declared = append(declared, relationship{from: from, key: key})
 		}
 		for j := range from.Columns {
-			if to, found := g.guess(from, &from.Columns[j]); found {
+			if to := g.guess(from, &from.Columns[j]); to != nil {
 				key := roleapi.ForeignKey{Columns: []string{from.Columns[j].Name}, Target: to.Name, TargetColumns: to.PrimaryKey}
 				guessed = append(guessed, relationship{from: from, key: key, guess: true})
 			}
@@ -76,23 +87,27 @@ func relationshipsIn(database *grantedDatabase) []relationship {
 	return append(declared, guessed...)
 }
 
+func isForeignKey(t *roleapi.Table, column string) bool {
+	return slices.ContainsFunc(t.ForeignKeys, func(key roleapi.ForeignKey) bool { return slices.Contains(key.Columns, column) })
+}
+
 // A guesser finds the table that a column is named after. Only a primary key of one unmasked column can be guessed.
 type guesser struct {
-	// byName has each table under its name in words, and under that of its key if that says more than "id".
-	byName map[string][]keyedTable
+	// byName has each table under its name in words. byKey has dim_customer under customer, if its key is customer_id.
+	byName, byKey map[string][]keyedTable
 	// candidates remembers the tables for each column name, since most names recur.
 	candidates map[string][]keyedTable
 }
 
 type keyedTable struct {
-	table
+	*roleapi.Table
 	keyFamily string
 }
 
-func newGuesser(database *grantedDatabase) *guesser {
-	g := &guesser{byName: map[string][]keyedTable{}, candidates: map[string][]keyedTable{}}
-	for i := range database.Tables {
-		t := database.table(i)
+func newGuesser(schema *roleapi.Schema) *guesser {
+	g := &guesser{byName: map[string][]keyedTable{}, byKey: map[string][]keyedTable{}, candidates: map[string][]keyedTable{}}
+	for i := range schema.Tables {
+		t := &schema.Tables[i]
 		if len(t.PrimaryKey) != 1 {
 			continue
 		}
@@ -103,43 +118,42 @@ func newGuesser(database *grantedDatabase) *guesser {
 		keyed := keyedTable{t, typeFamily(t.Columns[key].Type)}
 		name := strings.Join(words(t.Name.Table), "_")
 		g.byName[name] = append(g.byName[name], keyed)
-		if stem := strings.Join(keyStem(t.PrimaryKey[0]), "_"); stem != "" && stem != name && strings.Contains(name, stem) {
-			g.byName[stem] = append(g.byName[stem], keyed)
+		if stem := strings.Join(keyStem(t.PrimaryKey[0]), "_"); stem != "" && strings.Contains(name, stem) && !isForeignKey(t, t.PrimaryKey[0]) {
+			g.byKey[stem] = append(g.byKey[stem], keyed)
 		}
 	}
 	return g
 }
 
 // guess prefers a table in the column's own schema, and gives up if several fit equally well.
-func (g *guesser) guess(from table, column *roleapi.Column) (table, bool) {
+func (g *guesser) guess(from *roleapi.Table, column *roleapi.Column) *roleapi.Table {
 	candidates := g.candidatesFor(column.Name)
 	if strings.EqualFold(column.Name, "parent_id") && len(candidates) == 0 {
 		candidates = slices.DeleteFunc(slices.Clone(g.byName[strings.Join(words(from.Name.Table), "_")]),
 			func(t keyedTable) bool { return t.Name != from.Name })
 	}
-	if len(candidates) == 0 || column.Mask != "" ||
-		slices.ContainsFunc(from.ForeignKeys, func(key roleapi.ForeignKey) bool { return slices.Contains(key.Columns, column.Name) }) {
-		return table{}, false
+	if len(candidates) == 0 || column.Mask != "" || isForeignKey(from, column.Name) {
+		return nil
 	}
-	var near, far []table
+	var near, far []*roleapi.Table
 	for _, to := range candidates {
 		switch {
 		case to.Name == from.Name && to.PrimaryKey[0] == column.Name:
-			return table{}, false
+			return nil
 		case to.keyFamily != typeFamily(column.Type):
 		case to.Schema == from.Schema:
-			near = append(near, to.table)
+			near = append(near, to.Table)
 		default:
-			far = append(far, to.table)
+			far = append(far, to.Table)
 		}
 	}
 	if len(near) == 0 {
 		near = far
 	}
 	if len(near) != 1 {
-		return table{}, false
+		return nil
 	}
-	return near[0], true
+	return near[0]
 }
 
 // candidatesFor drops words from the left until a table is named: billing_customer_id refers to customers.
@@ -149,7 +163,10 @@ func (g *guesser) candidatesFor(column string) []keyedTable {
 		return candidates
 	}
 	for stem := keyStem(column); len(stem) > 0 && candidates == nil; stem = stem[1:] {
-		candidates = g.byName[strings.Join(stem, "_")]
+		name := strings.Join(stem, "_")
+		if candidates = g.byName[name]; candidates == nil {
+			candidates = g.byKey[name]
+		}
 	}
 	g.candidates[column] = candidates
 	return candidates

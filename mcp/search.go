@@ -17,8 +17,10 @@ const (
 	maxWholeColumns = 40
 	maxHitColumns   = 8
 	// A hit is left out if it scores less than this share of the best one.
-	weakestHit = 0.3
+	weakestHit = 0.25
 )
+
+var fillerWords = words("a all an and are by do does each for from has have how in is many most of on or per that the to what when where which who with")
 
 type searchAnswer struct {
 	Tables []briefTable `json:"tables"`
@@ -32,16 +34,15 @@ type hit struct {
 }
 
 func searchSchema(ctx context.Context, c *call) ([]byte, error) {
-	wanted := words(c.Text)
+	wanted := keywords(c.Text)
 	if len(wanted) == 0 {
 		return nil, errors.New("text needs a word to look for; list_tables shows everything")
 	}
-	wanted = wanted[:min(len(wanted), maxSearchWords)]
 	granted, err := c.catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	hits := c.rank(granted, wanted)
+	hits := rank(granted, wanted)
 	answer := searchAnswer{Tables: []briefTable{}}
 	for i, h := range hits[:min(len(hits), maxHits)] {
 		if h.score < hits[0].score*weakestHit {
@@ -57,10 +58,20 @@ func searchSchema(ctx context.Context, c *call) ([]byte, error) {
 	return encode(answer)
 }
 
-func (c *call) rank(granted catalog, wanted []string) []hit {
+// keywords drops the filler of a question, unless that is all there is.
+func keywords(text string) []string {
+	all := words(text)
+	kept := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return slices.Contains(fillerWords, word) })
+	if len(kept) == 0 {
+		kept = all
+	}
+	return kept[:min(len(kept), maxSearchWords)]
+}
+
+func rank(granted catalog, wanted []string) []hit {
 	var hits []hit
 	for _, database := range granted {
-		for i, score := range c.searches.of(database).scores(wanted) {
+		for i, score := range database.searchIndex().scores(wanted) {
 			if t := database.table(i); score > 0 && t.inScope() {
 				hits = append(hits, hit{t, score})
 			}

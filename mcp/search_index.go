@@ -2,15 +2,14 @@ package mcp
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
 // What a match is worth, by where it is.
 const (
-	inTableName     = 3.0
-	inColumnName    = 2.0
+	inTableName     = 4.0
+	inColumnName    = 1.5
 	inTableComment  = 1.5
 	inColumnComment = 1.0
 	inSchemaName    = 1.0
@@ -27,25 +26,6 @@ type posting struct {
 	weight float32
 }
 
-// searchIndexes keeps the index of each database until its schema changes.
-type searchIndexes struct {
-	mu      sync.Mutex
-	indexes map[[2]string]*searchIndex
-}
-
-func (s *searchIndexes) of(database *grantedDatabase) *searchIndex {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.indexes == nil {
-		s.indexes = map[[2]string]*searchIndex{}
-	}
-	key := [2]string{database.connection, database.name}
-	if index := s.indexes[key]; index == nil || index.schema.Version != database.Version {
-		s.indexes[key] = newSearchIndex(database.Schema)
-	}
-	return s.indexes[key]
-}
-
 func newSearchIndex(schema *roleapi.Schema) *searchIndex {
 	index := &searchIndex{schema: schema, postings: map[string]*[]posting{}}
 	// Most column names recur, and are cut into words only once.
@@ -58,8 +38,8 @@ func newSearchIndex(schema *roleapi.Schema) *searchIndex {
 		if _, known := lists[text]; !known {
 			lists[text] = index.listsOf(text)
 		}
-		// A word counts for a little more in a short name, so that orders comes before order_notes.
-		weight += weight / float32(4*max(len(lists[text]), 1))
+		// A word counts for more in a short name, so that orders comes before order_notes.
+		weight += weight / float32(2*max(len(lists[text]), 1))
 		for _, list := range lists[text] {
 			post(list, posting{table, weight})
 		}

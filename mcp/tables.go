@@ -16,6 +16,9 @@ const (
 	briefEnum    = 12
 )
 
+// smallSchema is how many columns are listed unasked, since they cost fewer tokens than the calls that they save.
+const smallSchema = 300
+
 type tablesAnswer struct {
 	Tables []json.RawMessage `json:"tables"`
 	paging
@@ -50,8 +53,9 @@ func listTables(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	withColumns := c.Columns != nil && *c.Columns || c.Columns == nil && columnCount(tables) <= smallSchema
 	entries, next, err := page(tables, c.Offset, func(t table) briefTable {
-		if c.Columns {
+		if withColumns {
 			return t.brief(t.Columns)
 		}
 		return t.brief(nil)
@@ -60,6 +64,13 @@ func listTables(ctx context.Context, c *call) ([]byte, error) {
 		return nil, err
 	}
 	return encode(tablesAnswer{entries, next})
+}
+
+func columnCount(tables []table) (count int) {
+	for _, t := range tables {
+		count += len(t.Columns)
+	}
+	return count
 }
 
 // inSchema keeps the tables of one schema, or all if none is named.

@@ -3,6 +3,7 @@ package roleserver
 import (
 	"crypto/rand"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 var shortTypes = strings.NewReplacer(
 	"character varying", "varchar", "timestamp with time zone", "timestamptz", " without time zone", "",
 )
+
+// literalCast matches a default that PostgreSQL prints as a string with its column's type after it.
+var literalCast = regexp.MustCompile(`^('[^']*')::[\w ."]+$`)
 
 // A schemaBuilder copies from a catalog what one role may know of it.
 type schemaBuilder struct {
@@ -123,7 +127,7 @@ func (b *schemaBuilder) column(from *policy.Column, mask policy.Mask) roleapi.Co
 	if mask != "" {
 		return column
 	}
-	column.Default, column.Enum = from.Default, from.Enum
+	column.Default, column.Enum = literalCast.ReplaceAllString(from.Default, "$1"), from.Enum
 	// A sequence is named after its first table, which may be another one.
 	if strings.Contains(column.Default, "nextval(") {
 		column.Default = "nextval(…)"
