@@ -59,7 +59,7 @@ func (p *pool) run(ctx context.Context, to target, tag roleapi.Tag, s statement,
 	case p.turns <- struct{}{}:
 		defer func() { <-p.turns }()
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return 0, &unsentError{ctx.Err()}
 	}
 	if kept := p.take(to); kept != nil {
 		// A session can die while idle, and a read is safe to send again.

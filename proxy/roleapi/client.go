@@ -29,7 +29,9 @@ const (
 )
 
 const (
-	connectTime     = 10 * time.Second
+	connectTime = 10 * time.Second
+	// answerTime leaves room for the first reading of a large catalog.
+	answerTime      = time.Minute
 	idleTime        = time.Minute
 	idleConnections = 16
 	maxErrorText    = 4 << 10
@@ -63,6 +65,7 @@ func newRemote(base, network, address string) *Remote {
 	dialer := &net.Dialer{Timeout: connectTime}
 	return &Remote{base: base, transport: &http.Transport{
 		Protocols: &protocols, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTime, TLSHandshakeTimeout: connectTime,
+		ResponseHeaderTimeout: answerTime,
 		DialContext: func(ctx context.Context, _, host string) (net.Conn, error) {
 			return dialer.DialContext(ctx, network, cmp.Or(address, host))
 		},
