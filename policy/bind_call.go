@@ -9,7 +9,7 @@ import (
 func (b *binder) call(c *form.Call, sc *scope) (value, Resolution) {
 	const where = "as a function's argument"
 	args := make([]value, len(c.Args))
-	site := Site{Path: b.path, Name: c.Name, Args: make([]TypeID, len(args)), Loose: c.Loose, Keyword: c.Keyword}
+	site := Site{Path: b.path, Name: c.Name, Args: make([]TypeID, len(args)), Loose: c.Loose, Keyword: c.Keyword, Purpose: c.Purpose}
 	site.Constant = func(arg int) Constant { return b.constant(c.Args[arg]) }
 	for i, arg := range c.Args {
 		args[i] = b.expr(arg, sc, where)
@@ -78,9 +78,9 @@ func (b *binder) settingCall(c *form.Call) {
 		b.show(name)
 		return
 	}
-	op, refusal := b.judge.assign(Assignment{Name: name, Value: string(args[1].Value), Reset: args[1].Null})
-	b.fail(refusal)
-	if op == OpSearchPath {
+	change := b.judge.assign(Assignment{Name: name, Value: string(args[1].Value), Reset: args[1].Null})
+	b.fail(change.Refusal)
+	if op := change.Op; op == OpSearchPath {
 		b.step.Op = op
 	} else if op != OpNone {
 		// Whether the call runs at all depends on the query around it.
@@ -89,8 +89,12 @@ func (b *binder) settingCall(c *form.Call) {
 }
 
 // mayCallOnRow reports whether row.name could be one of the role's own functions.
-func (b *binder) mayCallOnRow(name string) bool {
-	resolved := b.schema.resolver.Call(b.attributeSite(name, 0))
+func (b *binder) mayCallOnRow(name string, items []*item) bool {
+	var row TypeID
+	if len(items) == 1 && items[0].relation != nil {
+		row = items[0].relation.RowType
+	}
+	resolved := b.schema.resolver.Call(b.attributeSite(name, row))
 	return resolved.OnlyUserDefined && b.judge != nil && !slices.ContainsFunc(resolved.Runs, b.mayNotCall)
 }
 
@@ -114,7 +118,7 @@ func (b *binder) operator(op *form.Operator, sc *scope, where string) value {
 		return value{typ: b.apply(op.Rights[0].Operator, operand.typ).Type}
 	}
 	left := b.expr(op.Left, sc, where)
-	var result TypeID
+	var result Resolution
 	var previous form.Operand
 	var previousType TypeID
 	for i, operand := range op.Rights {
@@ -135,10 +139,10 @@ func (b *binder) operator(op *form.Operator, sc *scope, where string) value {
 	}
 	switch op.Logic {
 	case form.Direct:
-		return value{typ: result}
+		return value{typ: result.Type}
 	case form.LeftOrNull:
 		b.read(left, where)
-		return value{}
+		return value{typ: result.Left}
 	default:
 		return b.truth()
 	}
@@ -154,8 +158,8 @@ func (b *binder) elementOf(array TypeID) TypeID {
 	return 0
 }
 
-// compare applies an operator to two values, and gives the type of its result.
-func (b *binder) compare(operator form.Name, left, right value, where string) TypeID {
+// compare applies an operator to two values.
+func (b *binder) compare(operator form.Name, left, right value, where string) Resolution {
 	if left.fields != nil && len(left.fields) == len(right.fields) && b.spend(len(left.fields)*valueWork) {
 		for i := range left.fields {
 			b.apply(operator, left.fields[i].typ, right.fields[i].typ)
@@ -171,7 +175,7 @@ func (b *binder) compare(operator form.Name, left, right value, where string) Ty
 		b.read(left, where)
 		b.read(right, where)
 	}
-	return resolved.Type
+	return resolved
 }
 
 func (b *binder) apply(operator form.Name, args ...TypeID) Resolution {

@@ -40,7 +40,7 @@ func (b *binder) bindCTE(c *cte) {
 		return
 	}
 	c.started = true
-	columns := b.renamed(b.recursiveQuery(c.Query, c.scope, c), c.Columns)
+	columns := b.renamed(b.settled(b.recursiveQuery(c.Query, c.scope, c)), c.Columns)
 	if len(c.Added) > 0 {
 		columns = b.withTracking(c, columns)
 	}

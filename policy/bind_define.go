@@ -44,6 +44,9 @@ func (b *binder) define(d *Define) {
 	}
 	b.useAll(d.Uses, &scope{namespace: subject.namespace()}, inDefinition)
 	b.needsPlan = b.needsPlan && d.Planned
+	if d.Planned && b.schema.traits.CommitsDefinitions {
+		b.uncounted = "the server commits the new table before its rows can be counted"
+	}
 }
 
 // owned finds a relation that the role may alter. With optional, a granted name that nothing has gives nil.
@@ -70,9 +73,9 @@ func (b *binder) drop(d *Define) {
 		}
 	}
 	for _, name := range d.Indexes {
-		if table := b.indexedTable(name); table != nil {
-			b.relation(form.Name{Schema: table.Schema, Name: table.Name})
-		} else {
+		if table := b.indexedTable(name); b.judge.granted[table] {
+			b.owned(form.Name{Schema: table.Schema, Name: table.Name}, false)
+		} else if table != nil || !d.Optional {
 			b.unknown(ObjectTable, "index %q does not exist or its table is not granted to role %s", name, b.judge.role.Name)
 		}
 	}
@@ -88,7 +91,7 @@ func (s *Schema) referringTables(relation *Relation) []*Relation {
 	return tables
 }
 
-// indexedTable gives the table of the index that a name resolves to, if that table is granted.
+// indexedTable gives the table of the index that a name resolves to, or nil.
 func (b *binder) indexedTable(name form.Name) *Relation {
 	path := b.path
 	if name.Schema != "" {
@@ -96,13 +99,9 @@ func (b *binder) indexedTable(name form.Name) *Relation {
 	}
 	for _, schema := range path {
 		for _, table := range b.schema.catalog.Relations {
-			if table.Schema != schema || !slices.ContainsFunc(table.Indexes, func(index Index) bool { return index.Name == name.Name }) {
-				continue
+			if table.Schema == schema && slices.ContainsFunc(table.Indexes, func(index Index) bool { return index.Name == name.Name }) {
+				return table
 			}
-			if !b.judge.granted[table] || table.System {
-				return nil
-			}
-			return table
 		}
 	}
 	return nil

@@ -59,7 +59,6 @@ func (b *binder) operation(op *form.Operation, sc *scope, where string) value {
 		}
 		fields := b.asFields(columns, "in a row")
 		for i := range fields {
-			b.coerce(fields[i].typ)
 			// The server numbers the fields, whatever they were called.
 			fields[i].name, fields[i].guessed = "", true
 		}
@@ -73,6 +72,8 @@ func (b *binder) operation(op *form.Operation, sc *scope, where string) value {
 		return b.choice(op.Args, sc, where)
 	case form.Array:
 		return value{typ: b.arrayOf(b.choice(op.Args, sc, where).typ)}
+	case form.Element:
+		return value{typ: b.elementOf(b.choice(op.Args, sc, where).typ)}
 	case form.And, form.Test:
 		b.useAll(op.Args, sc, where)
 		return b.truth()
@@ -89,7 +90,22 @@ func (b *binder) choice(args []form.Expr, sc *scope, where string) value {
 		b.read(v, where)
 		chosen = b.common(chosen, value{typ: v.typ})
 	}
-	return value{typ: chosen.typ}
+	return value{typ: b.settledType(chosen.typ)}
+}
+
+func (b *binder) settledType(id TypeID) TypeID {
+	if id == b.literalType(form.Null) {
+		return b.schema.traits.TextType
+	}
+	return id
+}
+
+// settled gives a query's columns the types that another query sees.
+func (b *binder) settled(columns []column) []column {
+	for i := range columns {
+		columns[i].typ = b.settledType(columns[i].typ)
+	}
+	return columns
 }
 
 func (b *binder) arrayOf(element TypeID) TypeID {
@@ -100,7 +116,7 @@ func (b *binder) arrayOf(element TypeID) TypeID {
 }
 
 func (b *binder) subquery(s *form.Subquery, sc *scope, where string) value {
-	columns := b.query(s.Query, sc)
+	columns := b.settled(b.query(s.Query, sc))
 	if s.Exists {
 		return b.truth()
 	}

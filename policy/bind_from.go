@@ -40,7 +40,7 @@ func (b *binder) source(source form.Source, outer, lateral *scope, from *fromCla
 		if s.Lateral {
 			outer = lateral
 		}
-		it = &item{name: s.Alias.Name, columns: b.renamed(b.query(s.Query, outer), s.Alias.Columns)}
+		it = &item{name: s.Alias.Name, columns: b.renamed(b.settled(b.query(s.Query, outer)), s.Alias.Columns)}
 	case *form.Functions:
 		it = b.functions(s, lateral)
 	}
@@ -146,8 +146,14 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 // joinUsing merges the columns that both sides name, and puts them first.
 func (b *binder) joinUsing(j *form.Join, left, right namespace) (namespace, [][2]ref) {
 	names := j.Using
+	if b.schema.traits.UsingFollowsTable {
+		if j.KeepsRight {
+			left, right = right, left
+		}
+		names = b.inOrderOf(left, names)
+	}
 	if j.Natural {
-		names = b.sharedNames(left, right)
+		names = b.sharedNames(left.shown(), right.shown())
 	}
 	merged := &item{name: j.UsingAlias}
 	var pairs [][2]ref
@@ -180,6 +186,9 @@ func (b *binder) usingColumn(name string, side namespace) value {
 	if s.found == 0 && !s.open {
 		b.unknownColumn(form.Name{Name: name}, &scope{namespace: side})
 	}
+	if !s.open && (s.found > 1 || !s.sure || s.value.at.column().invisible) {
+		b.refuse(Unparsable, "it is not certain which columns the join would merge as %q; use ON", name)
+	}
 	return s.value
 }
 
@@ -187,6 +196,9 @@ func (b *binder) sharedNames(left, right namespace) []string {
 	var names []string
 	open, secret := false, false
 	for _, r := range slices.Concat(left.visible, right.visible) {
+		if c := r.column(); c.guessed && !c.open {
+			b.refuse(Unparsable, "a natural join needs an alias for each computed column; give it one, or use ON")
+		}
 		open, secret = open || r.column().open, secret || r.column().secret != nil
 	}
 	if open && secret {

@@ -12,7 +12,7 @@ func (b *binder) query(q *form.Query, outer *scope) []column { return b.recursiv
 
 // recursiveQuery is query, for one that may refer to itself as self.
 func (b *binder) recursiveQuery(q *form.Query, outer *scope, self *cte) []column {
-	if !b.spend(valueWork) {
+	if !b.spend(queryWork) {
 		return nil
 	}
 	b.depth++
@@ -34,6 +34,8 @@ func (b *binder) recursiveQuery(q *form.Query, outer *scope, self *cte) []column
 		columns = b.values(body, outer)
 	case *form.Write:
 		columns, sc = b.write(body, outer)
+	case *form.JoinedWrite:
+		sc = b.joinedWrite(body, outer)
 	}
 	if sc == nil && len(q.OrderBy) > 0 {
 		sc = &scope{parent: outer, namespace: (&item{columns: columns}).namespace()}
@@ -59,7 +61,9 @@ func (b *binder) selectRows(s *form.Select, outer *scope) ([]column, *scope) {
 	sc.aliasesHere = true
 
 	b.groupBy(s, outputs, sc)
+	sc.inHaving = b.schema.traits.AliasesInExpressions
 	b.use(b.expr(s.Having, sc, "in HAVING"), "in HAVING")
+	sc.inHaving = false
 	b.clauses(s.Windows, sc)
 	for _, e := range s.DistinctOn {
 		b.match(b.key(e, outputs, sc, "in DISTINCT ON"), "in DISTINCT ON")
@@ -82,7 +86,7 @@ func (b *binder) outputs(list []form.Output, sc *scope) []column {
 			columns[i].secret = columns[i].secret.join(computed)
 		}
 		if !isStar(output.Value) {
-			columns[first].name = output.Name
+			columns[first].name, columns[first].guessed = output.Name, output.Guessed
 			if output.NamedBy != nil {
 				columns[first].name = b.subqueryNames[output.NamedBy]
 			}
@@ -121,6 +125,9 @@ func (b *binder) appendExpanded(columns []column, e form.Expr, sc *scope, where 
 			expanded = b.fieldsOf(b.expr(e.Of, sc, where), where)
 		}
 	}
+	if len(columns)+len(expanded) > mostColumns {
+		b.refuse(Unparsable, "a row has more than %d columns; name the ones that are needed", mostColumns)
+	}
 	if !b.spend(len(expanded) * valueWork) {
 		return columns
 	}
@@ -138,7 +145,7 @@ func (b *binder) star(star *form.Star, sc *scope) []column {
 			names = names.plus(it.namespace())
 		}
 	}
-	columns := names.columns()
+	columns := slices.DeleteFunc(names.columns(), func(c column) bool { return c.invisible })
 	if star.Stored {
 		return slices.DeleteFunc(columns, func(c column) bool { return c.origin.relation.Columns[c.origin.column].Generated })
 	}
@@ -155,6 +162,10 @@ func (b *binder) key(e form.Expr, outputs []column, sc *scope, where string) val
 		}
 		// The server refuses any other constant. It is not bound, so that it is never taken for inert.
 		return value{}
+	case *form.Param:
+		for i := 0; i < len(outputs) && b.schema.traits.TypedParams; i++ {
+			s.add(outputs[i].value, false)
+		}
 	case *form.Column:
 		if e.Table.Name == "" {
 			b.searchOutputs(&s, outputs, e.Name, true)
@@ -214,10 +225,10 @@ func (b *binder) values(list *form.Values, sc *scope) []column {
 		for n, exprs := range list.Rows {
 			row = row[:0]
 			for _, e := range exprs {
-				row = b.appendExpanded(row, e, sc, "in VALUES")
+				row = b.appendExpanded(row, e, sc, "in VALUES or SET")
 			}
 			for i, c := range row {
-				b.read(c.value, "in VALUES")
+				b.read(c.value, "in VALUES or SET")
 				if i == len(columns) {
 					columns = append(columns, column{name: "column" + strconv.Itoa(i+1), value: value{typ: c.typ, null: c.null && n == 0}})
 				}
@@ -244,6 +255,8 @@ func (b *binder) common(left, right value) value {
 		merged.typ = right.typ
 	} else if right.typ == untyped {
 		merged.typ = left.typ
+	} else if left.typ != right.typ && merged.class != ClassText {
+		merged.class = ClassOther
 	}
 	return merged
 }
@@ -253,7 +266,7 @@ func (b *binder) setOperation(op *form.SetOperation, outer *scope, self *cte) []
 	columns := b.recursiveQuery(op.Left, outer, self)
 	for {
 		if self != nil {
-			self.columns, self.recursed = b.renamed(columns, self.Columns), false
+			self.columns, self.recursed = b.renamed(b.settled(slices.Clone(columns)), self.Columns), false
 		}
 		before := columns
 		columns = b.stack(before, b.query(op.Right, outer))

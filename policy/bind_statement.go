@@ -18,6 +18,12 @@ func (b *binder) statement(statement Statement, v *Verdict) {
 		v.Kind, v.Unchecked = KindRead, true
 	case *Control:
 		b.control(s)
+	case *Timed:
+		b.control(&Control{Step: Step{Op: OpSet}, Settings: []Assignment{s.Timeout}})
+		b.statement(s.Statement, v)
+		v.Inner = cmp.Or(v.Inner, s.Inner)
+	case *List:
+		b.list(s, v)
 	case *Show:
 		b.show(s.Name)
 		v.Kind, v.Unchecked = KindRead, true
@@ -48,11 +54,15 @@ func (b *binder) statement(statement Statement, v *Verdict) {
 
 func (b *binder) run(query *form.Query, v *Verdict) {
 	columns := b.query(query, nil)
+	if b.locks && slices.ContainsFunc(b.named.list, func(r *Relation) bool { return r.System }) {
+		b.refuse(TableDenied, "a locking read may not name a system catalog; leave out FOR UPDATE or FOR SHARE")
+	}
 	v.Kind = KindRead
 	v.Unchecked = isOpen(columns) && !hasSecret(columns)
 	v.Outputs = make([]Output, len(columns))
 	for i, c := range columns {
 		v.Outputs[i] = Output{Name: c.name, Sources: c.sources, origin: c.origin}
+		v.Outputs[i].direct = c.at.item != nil && c.at.item.relation != nil && !c.at.item.relation.IsView() && !c.at.item.relation.System
 		if c.secret != nil {
 			v.Outputs[i].Mask, v.Outputs[i].Class = c.secret.mask(), c.class
 			b.secretive = true
@@ -72,9 +82,16 @@ func (b *binder) lookUpTypes(s *TypeLookup) {
 func (b *binder) control(s *Control) {
 	b.step = s.Step
 	for _, assignment := range s.Settings {
-		op, refusal := b.judge.assign(assignment)
-		b.fail(refusal)
-		b.step.Op = cmp.Or(s.Step.Op, op, b.step.Op)
+		change := b.judge.assign(assignment)
+		b.fail(change.Refusal)
+		b.step.Op = cmp.Or(s.Step.Op, change.Op, b.step.Op)
+		b.step.Settings = append(b.step.Settings, change.Followed...)
+	}
+	if s.Step.Op == OpSearchPath && s.Step.Name != "" {
+		b.requireSchema(s.Step.Name, SettingDenied)
+	}
+	if b.useAll(s.Values, nil, "in SET"); b.runsUserCode && len(s.Values) > 0 {
+		b.refuse(SettingDenied, "SET can call only built-in functions; select the value first")
 	}
 }
 
@@ -102,7 +119,7 @@ func (b *binder) wrapped(what string, bind func()) {
 func (b *binder) prepare(s *Prepare, v *Verdict) {
 	b.refuseIfStrict("PREPARE")
 	for _, name := range s.Types {
-		b.cast(&form.Cast{Type: name}, nil, "")
+		b.coerce(b.cast(&form.Cast{Type: name}, nil, "").typ)
 	}
 	// The parameters inside are those of a later EXECUTE.
 	b.request.Bound = false

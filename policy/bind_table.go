@@ -12,6 +12,7 @@ func (b *binder) table(t *form.Table) *item {
 	it := &item{name: cmp.Or(t.Alias.Name, t.Name.Name), aliased: t.Alias.Name != ""}
 	if it.relation = b.relation(t.Name); it.relation != nil {
 		it.columns = b.renamed(b.columnsOf(it.relation), t.Alias.Columns)
+		b.steer(t, it)
 	}
 	return it
 }

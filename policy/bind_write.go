@@ -19,15 +19,9 @@ const wholeRows = -1
 // write binds INSERT, UPDATE, DELETE or MERGE, and gives the columns of RETURNING.
 func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 	b.classify(w)
-	if b.judge == nil {
-		b.refuse(Unparsable, "it writes")
-	}
 	target := b.table(w.Target)
-	if target.relation == nil {
+	if !b.writable(target) {
 		return nil, nil
-	}
-	if target.relation.System {
-		b.refuse(TableDenied, "%s is a system catalog, which no role may change", target.relation.QualifiedName())
 	}
 
 	var from fromClause
@@ -53,7 +47,7 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 			b.change(c, target, &scope{parent: outer, namespace: target.namespace()})
 		case c.Proposed != "":
 			proposed := &item{name: c.Proposed, columns: target.columns}
-			b.change(c, target, &scope{parent: outer, namespace: namespace{[]*item{target, proposed}, sc.visible}})
+			b.change(c, target, &scope{parent: outer, namespace: namespace{append([]*item{proposed}, sc.items...), sc.visible}})
 		default:
 			b.change(c, target, sc)
 		}
@@ -63,6 +57,18 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 	versions := []*item{{name: "old", columns: target.columns}, {name: "new", columns: target.columns}}
 	sc.parent = &scope{parent: outer, namespace: namespace{items: versions}}
 	return b.outputs(w.Returning, sc), sc
+}
+
+func (b *binder) writable(target *item) bool {
+	switch {
+	case b.judge == nil:
+		b.refuse(Unparsable, "it writes")
+	case target == nil || target.relation == nil:
+		b.refuse(WriteDenied, "only a table or view can be changed; name one, and qualify its column where several sources have it")
+	case target.relation.System:
+		b.refuse(TableDenied, "%s is a system catalog, which no role may change", target.relation.QualifiedName())
+	}
+	return b.refusal == nil
 }
 
 // classify notes the permissions that a write needs.
@@ -125,7 +131,7 @@ func (b *binder) storedColumns(c form.Change, target *item, values []column) []i
 	if len(c.Columns) == 0 {
 		open := isOpen(values)
 		for i := range target.columns {
-			if i < len(values) || open {
+			if !target.columns[i].invisible && (len(stored) < len(values) || open) {
 				stored = append(stored, i)
 			}
 		}
@@ -154,6 +160,9 @@ func (b *binder) changeRows(relation *Relation, kind form.ChangeKind) {
 		b.changeRows(beneath, kind)
 	}
 	for _, table := range b.schema.kin(relation) {
+		if table.NoRollback {
+			b.uncounted = "the table has no transactions, so a change that passes a limit could not be undone"
+		}
 		if table.Triggers {
 			b.changesIndirectly, b.secretive = true, true
 		}
@@ -231,7 +240,9 @@ func (b *binder) follow(r referrer, action KeyAction, kind form.ChangeKind) {
 		return
 	}
 	b.changesIndirectly = true
-	b.uncounted = b.uncounted || !b.schema.traits.CountsCascades
+	if !b.schema.traits.CountsCascades {
+		b.uncounted = "a foreign key carries it to rows that the server cannot count"
+	}
 	b.requireReached(r.table)
 	if action == Cascade && kind == form.Delete {
 		b.changeRows(r.table, form.Delete)

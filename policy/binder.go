@@ -10,9 +10,14 @@ import (
 const (
 	// mostWork bounds the effort spent on one statement, counted in names compared. Stars and recursive
 	// CTEs let a short text stand for an enormous one.
-	mostWork = 100_000_000
+	mostWork = 20_000_000
+	// workPerByte is allowed on top of that, so that no statement is refused merely for its length.
+	workPerByte = 100
+	// mostColumns is more than any server allows in a row.
+	mostColumns = 4096
 	// valueWork is the effort of binding one expression or copying one column.
 	valueWork = 40
+	queryWork = 10 * valueWork
 )
 
 // A binder resolves the names of one statement and notes what it does. After its first refusal it only unwinds.
@@ -41,11 +46,13 @@ type binder struct {
 	actions        []Action
 	step           Step
 	unanalysed     string
+	// uncounted says why the limit on changed rows could not be kept.
+	uncounted string
 	// literals are the offsets of those bound as values, and examined those whose value was looked at.
 	literals []int
 	examined map[int]bool
 
-	looksUpTypes, changesSetting, locks, uncounted                     bool
+	looksUpTypes, changesSetting, locks                                bool
 	needsPlan, needsParams, runsUserCode, changesIndirectly, secretive bool
 }
 
@@ -71,6 +78,7 @@ type column struct {
 	value
 	// open says that the server may have more or fewer columns here, and guessed that it may not have this name.
 	open, guessed bool
+	invisible     bool
 }
 
 // either gives a value that could be a or b.
@@ -106,7 +114,7 @@ func (b *binder) unknown(object Object, format string, args ...any) {
 
 // spend accounts for some work, and reports whether binding should go on.
 func (b *binder) spend(work int) bool {
-	if b.work += work; b.work > mostWork {
+	if b.work += work; b.work > mostWork+workPerByte*len(b.request.SQL) {
 		b.refuse(Unparsable, "the statement is too complex to analyse; split it up, or name columns in place of *")
 	}
 	return b.refusal == nil
@@ -208,8 +216,12 @@ func (b *binder) constant(e form.Expr) Constant {
 }
 
 func (b *binder) builtInType(name form.TypeName) bool {
-	t := b.schema.types[b.schema.resolver.Cast(b.castSite(nil, 0), name).Type]
+	t := b.schema.types[b.typeNamed(name)]
 	return t != nil && t.Provenance == BuiltIn
+}
+
+func (b *binder) typeNamed(name form.TypeName) TypeID {
+	return b.schema.resolver.Cast(b.castSite(nil, 0), name).Type
 }
 
 // inertLiterals gives the offsets of the literals that any other of their kind could replace.

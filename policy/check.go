@@ -41,10 +41,9 @@ func (j *Judge) agrees(output Output, field Field) bool {
 			return false
 		}
 	case field.Schema != "" && field.Table != "":
-		if at.relation = j.schema.find(form.Name{Schema: field.Schema, Name: field.Table}, nil); at.relation == nil {
-			return false
-		}
-		at.column = j.schema.columnIndex(at.relation, field.Column)
+		// Through a view or subquery, MySQL gives a mixture of aliases and real names.
+		return !output.direct || j.schema.find(form.Name{Schema: field.Schema, Name: field.Table}, nil) == output.origin.relation &&
+			j.schema.sameColumn(output.origin.name(), field.Column)
 	default:
 		return true
 	}
@@ -88,7 +87,7 @@ func (j *Judge) fullScan(table *Relation) *Refusal {
 	var indexed []string
 	for _, index := range table.Indexes {
 		first := j.schema.columnIndex(table, index.Keys[0])
-		if !slices.Contains(indexed, index.Keys[0]) && (first < 0 || j.MaskOf(table, first) == "") {
+		if !index.Partial && !slices.Contains(indexed, index.Keys[0]) && (first < 0 || j.MaskOf(table, first) == "") {
 			indexed = append(indexed, index.Keys[0])
 		}
 	}
@@ -99,18 +98,37 @@ func (j *Judge) fullScan(table *Relation) *Refusal {
 	return Refuse(FullScan, "this would read more than %d rows of %s (limits: scan_rows); %s", limit, j.shortName(table), advice)
 }
 
-// CheckSetting judges a start-up parameter as it would the same SET.
-func (j *Judge) CheckSetting(name, value string) *Refusal {
-	_, refusal := j.assign(Assignment{Name: name, Value: value})
-	return refusal
+// CheckParamType judges a type that a client declares for a parameter, as it would a cast to that type.
+func (j *Judge) CheckParamType(id TypeID) *Refusal {
+	if id == 0 {
+		return nil
+	}
+	b := &binder{schema: j.schema, judge: j, path: j.defaultPath}
+	if t := j.schema.types[id]; t != nil {
+		b.coerce(b.cast(&form.Cast{Type: form.TypeName{Name: form.Name{Schema: t.Schema, Name: t.Name}}}, nil, "").typ)
+	}
+	// The number alone must not lead to the type's name.
+	if j.schema.types[id] == nil || b.refusal != nil {
+		return Refuse(FunctionDenied, "role %s may not give a parameter the type numbered %d; leave the type unspecified", j.role.Name, id)
+	}
+	return nil
 }
 
-func (j *Judge) assign(assignment Assignment) (Op, *Refusal) {
+// CheckSetting judges a start-up parameter as it would the same SET.
+func (j *Judge) CheckSetting(name, value string) *Refusal {
+	return j.assign(Assignment{Name: name, Value: value}).Refusal
+}
+
+func (j *Judge) assign(assignment Assignment) SettingChange {
 	change := j.schema.resolver.Setting(j.role, assignment)
 	for _, schema := range change.Schemas {
 		if !j.maySearch(schema) {
-			return OpNone, Refuse(SettingDenied, "role %s has no grant in %q, so names cannot be looked up there", j.role.Name, schema)
+			return SettingChange{Refusal: j.noGrantIn(schema, SettingDenied)}
 		}
 	}
-	return change.Op, change.Refusal
+	return change
+}
+
+func (j *Judge) noGrantIn(schema string, code Code) *Refusal {
+	return Refuse(code, "role %s has no grant in %q, so names cannot be looked up there", j.role.Name, schema)
 }

@@ -43,8 +43,20 @@ type Traits struct {
 	CaseBlindColumns, CaseBlindTables bool
 	// AliasesInExpressions lets subqueries, and expressions in GROUP BY, HAVING and ORDER BY, see the select list.
 	AliasesInExpressions bool
+	// NoWholeRows says that a name is always a column: never a whole row, nor a function of one.
+	NoWholeRows bool
+	// LooseQualifiers lets a schema qualify an alias, and table.column look past a table of that name that lacks the column.
+	LooseQualifiers bool
+	// UsingFollowsTable puts the columns of USING in the order of the first table, which for RIGHT JOIN is the right one.
+	UsingFollowsTable bool
+	// TypedParams says that a parameter has the type that the client sends it with, so any could be a number.
+	TypedParams bool
+	// CommitsDefinitions says that DDL cannot be rolled back.
+	CommitsDefinitions bool
 	// CountsCascades says that the server can tell how many rows a foreign key's action changed.
 	CountsCascades bool
+	// TextType is what a bare string becomes once it leaves the expression or query that it is in.
+	TextType TypeID
 	// ViewPath is the search path under which the catalog's definitions were printed.
 	ViewPath []string
 	// SystemColumns are the columns that every table has. True marks one that tells where a row is stored.
@@ -56,8 +68,9 @@ type Site struct {
 	Path []string
 	Name form.Name
 	Args []TypeID
-	// Loose and Keyword are those of form.Call.
+	// Loose, Keyword and Purpose are those of form.Call.
 	Loose, Keyword bool
+	Purpose        form.Purpose
 	// Constant gives the value of an argument. It is nil for an operator.
 	Constant func(arg int) Constant
 }
@@ -81,7 +94,8 @@ type Resolution struct {
 	// OnlyUserDefined says that nothing else has the name.
 	OnlyUserDefined bool
 
-	Type TypeID
+	// Type is that of the result, and Left the one that an operator converts its left operand to.
+	Type, Left TypeID
 	// Columns are the output parameters of a function. Single says that it gives one column, even if Type is not known.
 	Columns []Column
 	Single  bool
@@ -115,4 +129,6 @@ type SettingChange struct {
 	Op      Op
 	// Schemas are those that it puts on the search path.
 	Schemas []string
+	// Followed are the settings that a protocol must follow.
+	Followed []Setting
 }

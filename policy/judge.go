@@ -117,8 +117,8 @@ func (b *binder) decide(v *Verdict) {
 		v.Decision, v.Refusal = Ask, Refuse(ApprovalRequired, "this change (%s) needs a person's approval", strings.Join(asked, ", "))
 	case b.unlessApproved != nil:
 		v.Decision, v.Refusal = Deny, b.unlessApproved
-	case b.uncounted:
-		v.Decision, v.Refusal = Ask, Refuse(ApprovalRequired, "this change needs a person's approval, since a foreign key carries it to rows that the server cannot count")
+	case b.uncounted != "":
+		v.Decision, v.Refusal = Ask, Refuse(ApprovalRequired, "this change needs a person's approval, since %s", b.uncounted)
 	default:
 		v.Decision = Allow
 	}
@@ -147,6 +147,9 @@ func (b *binder) qualify(statement Statement, v *Verdict) {
 		return
 	}
 	switch s := statement.(type) {
+	case *Timed:
+		b.qualify(s.Statement, v)
+		return
 	case *Run:
 		v.Inert = b.inertLiterals()
 	case *Prepare:
@@ -180,7 +183,7 @@ func (v *Verdict) withoutRunning(kind Kind) {
 
 func leavesNoState(statement Statement) bool {
 	switch statement.(type) {
-	case *Run, *Explain, *Show:
+	case *Run, *Explain, *List, *Show:
 		return true
 	}
 	return false

@@ -93,8 +93,8 @@ func (b *binder) learn(f filter, known map[ref]*bounds) {
 		case left.item != nil && right.item != nil:
 			pairs = append(pairs, [2]ref{left, right})
 		case left.item != nil:
-			of(left).narrow(op, left.column().class)
-		case right.item != nil && isKeyValue(op.Left, right.column().class):
+			b.narrow(of(left), op, left.column())
+		case right.item != nil && b.isKeyValue(op.Left, right.column()):
 			of(right).choices = 1
 		}
 	}
@@ -106,10 +106,10 @@ func (b *binder) learn(f filter, known map[ref]*bounds) {
 	}
 }
 
-func (k *bounds) narrow(op *form.Operator, class Class) {
+func (b *binder) narrow(k *bounds, op *form.Operator, c *column) {
 	choices := 0
 	for _, right := range op.Rights {
-		if right.Elements || !isKeyValue(right.Value, class) {
+		if right.Elements || !b.isKeyValue(right.Value, c) {
 			return
 		}
 		literal, _ := right.Value.(*form.Literal)
@@ -129,12 +129,14 @@ func (k *bounds) narrow(op *form.Operator, class Class) {
 }
 
 // isKeyValue reports whether comparing a column with an expression leaves the column unconverted, so that its index serves.
-func isKeyValue(e form.Expr, class Class) bool {
+func (b *binder) isKeyValue(e form.Expr, c *column) bool {
 	switch e := e.(type) {
 	case *form.Param:
-		return true
+		return isInteger(c.class) || !b.schema.traits.TypedParams
 	case *form.Literal:
-		return e.Kind == form.String || e.Kind == form.Integer && isInteger(class)
+		return e.Kind == form.String || e.Kind == form.Integer && isInteger(c.class)
+	case *form.Cast:
+		return c.typ != 0 && b.typeNamed(e.Type) == c.typ && b.isKeyValue(e.Value, c)
 	}
 	return false
 }

@@ -114,7 +114,11 @@ func (s *Schema) sameTable(a, b string) bool {
 }
 
 func (s *Schema) sameColumn(a, b string) bool {
-	return a == b || s.traits.CaseBlindColumns && strings.EqualFold(a, b)
+	if a == b || !s.traits.CaseBlindColumns {
+		return a == b
+	}
+	_, sure := compareFolded(a, b)
+	return sure
 }
 
 // columnIndex is -1 if the relation has no such column.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sqlward/sqlward/policy/form"
@@ -67,6 +68,8 @@ type scope struct {
 	// aliases are the select list so far, for an engine whose subqueries see it. With aliasesHere, so does this level.
 	aliases     []column
 	aliasesHere bool
+	// inHaving says that the server may pass over this level's columns, as it does those that are not selected or grouped.
+	inHaving bool
 }
 
 // A search gathers everything that a name could mean.
@@ -83,9 +86,19 @@ func (s *search) add(v value, sure bool) {
 	if s.found++; s.found == 1 {
 		s.value = v
 	} else {
-		s.value = either(s.value, v)
+		mixed := (s.value.secret == nil) != (v.secret == nil)
+		if s.value = either(s.value, v); mixed {
+			// The plain one could be a guess, whose pseudonym would confirm it.
+			s.value.secret = s.value.secret.derived()
+		}
 	}
 	s.sure = s.sure || sure
+}
+
+// leave gives the next level out.
+func (s *search) leave(level *scope) *scope {
+	s.sure = s.sure && !level.inHaving
+	return level.parent
 }
 
 func (b *binder) searchColumns(s *search, visible []ref, name string) {
@@ -93,8 +106,8 @@ func (b *binder) searchColumns(s *search, visible []ref, name string) {
 	for _, r := range visible {
 		c := r.column()
 		s.open = s.open || c.open
-		if b.schema.sameColumn(c.name, name) {
-			s.add(r.value(), !c.guessed)
+		if may, sure := b.schema.mayName(c, name); may {
+			s.add(r.value(), sure)
 		}
 	}
 }
@@ -102,7 +115,9 @@ func (b *binder) searchColumns(s *search, visible []ref, name string) {
 // searchBare looks for an unqualified column, from the innermost level outwards.
 func (b *binder) searchBare(name string, sc *scope) search {
 	var s search
+	passedOpen := false
 	for level := sc; level != nil && !s.sure && b.spend(1); level = level.parent {
+		passedOpen = s.open
 		b.searchColumns(&s, level.visible, name)
 		if level != sc || level.aliasesHere {
 			b.searchOutputs(&s, level.aliases, name, false)
@@ -111,14 +126,17 @@ func (b *binder) searchBare(name string, sc *scope) search {
 			b.searchSystemColumns(&s, level.items, name)
 		}
 	}
+	if passedOpen && s.sure {
+		s.add(value{}, false)
+	}
 	return s
 }
 
 func (b *binder) searchOutputs(s *search, outputs []column, name string, decisive bool) {
 	b.spend(len(outputs))
 	for i := range outputs {
-		if b.schema.sameColumn(outputs[i].name, name) {
-			s.add(outputs[i].value, decisive && !outputs[i].guessed)
+		if may, sure := b.schema.mayName(&outputs[i], name); may {
+			s.add(outputs[i].value, decisive && sure)
 		}
 	}
 }
@@ -153,8 +171,8 @@ func (b *binder) searchItems(name string, items []*item) search {
 		b.spend(len(it.columns))
 		for i := range it.columns {
 			s.open = s.open || it.columns[i].open
-			if b.schema.sameColumn(it.columns[i].name, name) {
-				s.add(ref{it, i}.value(), !it.columns[i].guessed)
+			if may, sure := b.schema.mayName(&it.columns[i], name); may {
+				s.add(ref{it, i}.value(), sure)
 			}
 		}
 	}
@@ -170,12 +188,16 @@ func (b *binder) findItems(name form.Name, sc *scope) []*item {
 	for ; sc != nil && found == nil && b.spend(1+len(sc.items)); sc = sc.parent {
 		for _, it := range sc.items {
 			if b.schema.sameTable(it.name, name.Name) &&
-				(name.Schema == "" || it.relation != nil && !it.aliased && b.schema.sameTable(it.relation.Schema, name.Schema)) {
+				(name.Schema == "" || b.inSchema(it, name.Schema)) {
 				found = append(found, it)
 			}
 		}
 	}
 	return found
+}
+
+func (b *binder) inSchema(it *item, schema string) bool {
+	return it.relation != nil && (!it.aliased || b.schema.traits.LooseQualifiers) && b.schema.sameTable(it.relation.Schema, schema)
 }
 
 func (b *binder) requireItems(name form.Name, sc *scope) []*item {
@@ -199,22 +221,25 @@ func (b *binder) search(c *form.Column, sc *scope) search {
 	if c.Table.Name == "" {
 		return b.searchBare(c.Name, sc)
 	}
+	if b.schema.traits.LooseQualifiers {
+		return b.searchOutwards(c, sc)
+	}
 	return b.searchItems(c.Name, b.requireItems(c.Table, sc))
 }
 
 // column binds a name: a column, else a whole row, else a function of the row in attribute notation.
 func (b *binder) column(c *form.Column, sc *scope) value {
 	s := b.search(c, sc)
-	if s.sure {
+	if s.sure || s.found > 0 && b.schema.traits.NoWholeRows {
 		return s.value
 	}
 	if c.Table.Name != "" {
-		items := b.findItems(c.Table, sc)
-		if s.found == 0 && !s.open && !b.mayCallOnRow(c.Name) {
+		items := b.requireItems(c.Table, sc)
+		if s.found == 0 && !s.open && !b.mayCallOnRow(c.Name, items) {
 			b.unknownColumn(form.Name{Schema: c.Table.Name, Name: c.Name}, &scope{namespace: namespace{items: items}})
 		}
 		b.attribute(c.Name, func() value { return b.wholeRow(items) })
-	} else if items := b.findItems(form.Name{Name: c.Name}, sc); items != nil {
+	} else if items := b.findItems(form.Name{Name: c.Name}, sc); items != nil && !b.schema.traits.NoWholeRows {
 		s.add(b.wholeRow(items), true)
 	} else if s.found == 0 && !s.open {
 		b.unknownColumn(form.Name{Name: c.Name}, sc)
@@ -235,7 +260,7 @@ func (b *binder) unknownColumn(name form.Name, sc *scope) {
 			names = append(names, columnNames(it.columns)...)
 		}
 	}
-	b.unknown(ObjectColumn, "column %q does not exist%s", name, didYouMean(name.Name, names))
+	b.unknown(ObjectColumn, "column %q does not exist%s", name, cmp.Or(didYouMean(name.Name, names), choices(names)))
 }
 
 func columnNames(columns []column) []string {
@@ -265,7 +290,7 @@ func (b *binder) wholeRow(items []*item) value {
 func (b *binder) asFields(columns []column, where string) []column {
 	fields := make([]column, len(columns))
 	for i, c := range columns {
-		b.read(c.value, where)
+		b.use(c.value, where)
 		fields[i] = column{name: c.name, value: value{typ: c.typ, fields: c.fields}, open: c.open, guessed: c.guessed}
 	}
 	return fields

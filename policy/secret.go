@@ -110,8 +110,10 @@ func (s *Schema) labelColumns(relation *Relation, rule SensitiveRule) (matched b
 			continue
 		}
 		matched = true
-		// A partition adds nothing to a parent that the same rule matches.
-		if parent := relation.PartitionOf; parent != nil && rule.Column.table().covers(s.catalog.Database, parent.Schema, parent.Name) {
+		// A child adds nothing to a parent's column that the same rule matches.
+		if slices.ContainsFunc(parents(relation), func(parent *Relation) bool {
+			return rule.Column.table().covers(s.catalog.Database, parent.Schema, parent.Name) && s.columnIndex(parent, relation.Columns[i].Name) >= 0
+		}) {
 			continue
 		}
 		at := origin{relation, i}

@@ -22,7 +22,38 @@ type TypeLookup struct {
 type Control struct {
 	Step     Step
 	Settings []Assignment
+	// Values are computed for its settings and variables.
+	Values []form.Expr
 }
+
+// Timed is a statement under a timeout of its own.
+type Timed struct {
+	Timeout   Assignment
+	Statement Statement
+	Inner     string
+}
+
+// List is one of MySQL's SHOW statements. Name is the table that it is about, or just the schema.
+type List struct {
+	Of   Subject
+	Name form.Name
+}
+
+// A Subject is what a List lists.
+type Subject uint8
+
+// The subjects of a list.
+const (
+	// Features are those of the server's software.
+	Features Subject = iota
+	Settings
+	Warnings
+	Schemas
+	Tables
+	// Structure is a table's columns or indexes, and Definition the statement that would create it.
+	Structure
+	Definition
+)
 
 // An Assignment gives a setting a value.
 type Assignment struct {
@@ -133,6 +164,8 @@ type Unanalysed struct {
 func (*Run) statement()        {}
 func (*TypeLookup) statement() {}
 func (*Control) statement()    {}
+func (*Timed) statement()      {}
+func (*List) statement()       {}
 func (*Show) statement()       {}
 func (*Fetch) statement()      {}
 func (*Declare) statement()    {}

@@ -1,6 +1,9 @@
 package policy
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // longestName is more than any server allows, and keeps the cost of a suggestion small.
 const longestName = 256
@@ -26,6 +29,25 @@ func didYouMean(name string, candidates []string) string {
 		return ""
 	}
 	return `; did you mean "` + best + `"?`
+}
+
+// choices gives a clause that lists the first few names, each once.
+func choices(names []string) string {
+	const most = 40
+	var listed []string
+	for _, name := range names {
+		if len(listed) == most {
+			listed = append(listed, "…")
+			break
+		}
+		if name != "" && !slices.Contains(listed, name) {
+			listed = append(listed, name)
+		}
+	}
+	if listed == nil {
+		return ""
+	}
+	return "; there are " + strings.Join(listed, ", ")
 }
 
 // editDistance counts insertions, deletions, substitutions and swaps of neighbours.

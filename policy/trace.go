@@ -48,7 +48,7 @@ func (s *Schema) ownColumns(relation *Relation) []column {
 	for i := range columns {
 		own, at := &relation.Columns[i], origin{relation, i}
 		sources[i] = relation.QualifiedName() + "." + own.Name
-		columns[i] = column{name: own.Name, value: value{
+		columns[i] = column{name: own.Name, invisible: own.Invisible, value: value{
 			typ: own.TypeID, class: own.Class, secret: s.secrets[at], origin: at, sources: sources[i : i+1 : i+1],
 		}}
 	}
@@ -75,7 +75,7 @@ func (s *Schema) followView(view *Relation, t *trace) {
 		t.close(view, "its definition cannot be read")
 		return
 	}
-	b := &binder{schema: s, path: s.traits.ViewPath}
+	b := &binder{schema: s, request: Request{SQL: view.Definition}, path: s.traits.ViewPath}
 	inner := b.query(run.Query, nil)
 	if b.refusal != nil {
 		t.close(view, b.refusal.Reason)
@@ -88,7 +88,9 @@ func (s *Schema) followView(view *Relation, t *trace) {
 	t.stored = make([]origin, len(inner))
 	for i := range inner {
 		t.columns[i].secret = t.columns[i].secret.join(inner[i].secret)
-		t.columns[i].sources = inner[i].sources
+		if inner[i].sources != nil {
+			t.columns[i].sources = inner[i].sources
+		}
 		t.stored[i] = inner[i].origin
 	}
 	if view.Kind == View {

@@ -91,6 +91,8 @@ type Output struct {
 	Sources []string
 
 	origin origin
+	// direct says that origin is a table in the outermost FROM.
+	direct bool
 }
 
 // A Step is one statement's effect on the session.
@@ -111,6 +113,8 @@ type Setting struct{ Name, Value string }
 const (
 	// SettingAutocommit is "0" or "1".
 	SettingAutocommit = "autocommit"
+	// SettingClientCharset is "utf8mb4" or "utf8mb3".
+	SettingClientCharset = "client_charset"
 	// SettingResultCharset is "utf8mb4", "utf8mb3", or empty to send each column in its own.
 	SettingResultCharset = "result_charset"
 	// SettingTimeout is in milliseconds, and never above the role's limit. With a read or a write, it holds for that statement only.

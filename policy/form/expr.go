@@ -172,6 +172,8 @@ const (
 	// Choice gives one of its arguments.
 	Choice
 	Array
+	// Element gives one element of its argument.
+	Element
 	Row
 )
 

@@ -29,7 +29,7 @@ type Sort struct {
 	Operator Name
 }
 
-// A Body is a *Select, *SetOperation, *Values or *Write.
+// A Body is a *Select, *SetOperation, *Values, *Write or *JoinedWrite.
 type Body interface{ body() }
 
 // A Select is one SELECT, up to its ORDER BY.
@@ -52,6 +52,8 @@ type Output struct {
 	Name  string
 	// NamedBy is the subquery whose first column gives it its name instead.
 	NamedBy *Subquery
+	// Guessed says that the server makes up the name, by rules of its own.
+	Guessed bool
 }
 
 // A SetOperation is UNION, INTERSECT or EXCEPT.
@@ -76,6 +78,21 @@ type Write struct {
 	// Merge puts the columns of From before those of Target.
 	Merge     bool
 	Returning []Output
+}
+
+// A JoinedWrite is an UPDATE or DELETE that picks its targets from among its sources, as MySQL's do.
+type JoinedWrite struct {
+	From  []Source
+	Where Expr
+	// Sets are the assignments of an UPDATE, and Deletes the sources that a DELETE takes rows from.
+	Sets    []Set
+	Deletes []Name
+}
+
+// A Set gives a column a value.
+type Set struct {
+	Column *Column
+	Value  Expr
 }
 
 // A Change is one thing that a write can do to a row.
@@ -118,6 +135,11 @@ type Table struct {
 	Alias Alias
 	// Sampling holds the arguments of TABLESAMPLE.
 	Sampling []Expr
+	// Hinted says that it steers the planner's choice of index, and Indexes are those that it asks for.
+	Hinted  bool
+	Indexes []string
+	// Partitioned says that it reads only the partitions that it names.
+	Partitioned bool
 }
 
 // A Derived source is a subquery in FROM.
@@ -165,6 +187,7 @@ func (*Select) body()       {}
 func (*SetOperation) body() {}
 func (*Values) body()       {}
 func (*Write) body()        {}
+func (*JoinedWrite) body()  {}
 
 func (*Table) source()     {}
 func (*Derived) source()   {}

@@ -30,6 +30,10 @@ func (r *resolver) Call(site policy.Site) policy.Resolution {
 	if slices.ContainsFunc(chosen, func(c *candidate) bool { return c.function.Provenance == policy.BuiltIn }) {
 		r.addBuiltIn(&found, site)
 	}
+	// A parameter such as regclass looks its argument up by name.
+	if !slices.ContainsFunc(chosen, func(c *candidate) bool { return !slices.ContainsFunc(c.params, r.holdsNames) }) {
+		found.NeedsCatalog = true
+	}
 	return found
 }
 
@@ -55,10 +59,11 @@ func (r *resolver) addCallAsCast(found *policy.Resolution, site policy.Site) {
 
 func (r *resolver) addBuiltIn(found *policy.Resolution, site policy.Site) {
 	name := site.Name.Name
-	switch name {
-	case "current_setting", "set_config":
+	if site.Purpose == form.ReadsSetting || site.Purpose == form.ChangesSetting {
 		// The binder judges these by the setting that they name.
 		return
+	}
+	switch name {
 	case "to_regtype":
 		found.NeedsCatalog = found.NeedsCatalog || !r.argumentIs(site, 0, r.namesOpenType)
 		return
@@ -104,6 +109,9 @@ func (r *resolver) Operator(site policy.Site) policy.Resolution {
 	}
 	found := r.resolve(chosen, site)
 	found.OnlyUserDefined = onlyUserDefined(named)
+	if len(chosen) == 1 && !r.isVague(chosen[0].params[0]) {
+		found.Left = chosen[0].params[0]
+	}
 	return found
 }
 
@@ -129,10 +137,7 @@ func (r *resolver) resolve(chosen []*candidate, site policy.Site) policy.Resolut
 		t := r.types[r.base(result)]
 		found.Single = found.Single && len(columns) == 0 && t != nil && !t.Composite && t.ID != recordType
 		if c.function.Provenance == policy.UserDefined {
-			for _, param := range c.params {
-				found.Runs = append(found.Runs, r.checks(r.parts(param))...)
-				found.Runs = append(found.Runs, r.Coerce(param).Runs...)
-			}
+			r.addParameters(&found, c, site)
 		}
 	}
 	for i, arg := range site.Args {
@@ -148,6 +153,15 @@ func (r *resolver) resolve(chosen []*candidate, site policy.Site) policy.Resolut
 	return found
 }
 
+// addParameters covers making values of the types that a user's function takes.
+func (r *resolver) addParameters(found *policy.Resolution, c *candidate, site policy.Site) {
+	for i, param := range c.params {
+		if site.Loose || c.function.Variadic || i < len(site.Args) && site.Args[i] != param {
+			found.Runs = slices.Concat(found.Runs, r.checks(r.parts(param)), r.Coerce(param).Runs)
+		}
+	}
+}
+
 // addConversion covers an argument that is not already of its parameter's type.
 func (r *resolver) addConversion(found *policy.Resolution, chosen []*candidate, site policy.Site, i int, arg policy.TypeID) {
 	converted, polymorphic := site.Keyword, false
@@ -156,7 +170,6 @@ func (r *resolver) addConversion(found *policy.Resolution, chosen []*candidate, 
 		if !site.Loose && c.takes(len(site.Args)) {
 			param = r.param(c, i)
 		}
-		found.NeedsCatalog = found.NeedsCatalog || r.holdsNames(param)
 		converted = converted || param != r.base(arg)
 		polymorphic = polymorphic || r.isVague(param)
 	}

@@ -160,13 +160,13 @@ func (r *resolver) result(c *candidate, site policy.Site) policy.TypeID {
 	if result == nil || !result.Pseudo || !strings.HasPrefix(result.Name, "any") {
 		return c.function.Result
 	}
-	// A polymorphic result is worked out only where one argument decides it.
-	if site.Loose || len(c.params) != 1 || len(site.Args) != 1 || r.types[site.Args[0]] == nil || r.types[site.Args[0]].Pseudo {
+	// A polymorphic result is worked out only where the first argument alone decides it.
+	if site.Loose || len(site.Args) == 0 || len(c.params) == 0 || slices.ContainsFunc(c.params[1:], r.isVague) {
 		return unsure
 	}
 	arg, param := r.types[site.Args[0]], r.types[c.params[0]]
 	switch {
-	case param == nil:
+	case arg == nil || arg.Pseudo || param == nil:
 	case param.Name == "anyarray" && result.Name == "anyelement":
 		return r.types[r.base(arg.ID)].Element
 	case param.Name == "anynonarray" && result.Name == "anyarray":

@@ -84,6 +84,7 @@ func appendUserDefined(list []*policy.Function, functions ...*policy.Function) [
 func (*resolver) Traits() policy.Traits {
 	return policy.Traits{
 		CountsCascades: true,
+		TextType:       textType,
 		ViewPath:       []string{systemSchema},
 		SystemColumns:  map[string]bool{"ctid": true, "tableoid": true, "xmin": false, "xmax": false, "cmin": false, "cmax": false},
 	}

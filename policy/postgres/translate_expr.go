@@ -252,7 +252,11 @@ func (t *translator) indirection(in *pg.A_Indirection) form.Expr {
 		case *pg.Node_AStar:
 			e = &form.Field{Of: e}
 		case *pg.Node_AIndices:
-			e = &form.Operation{Kind: form.Opaque, Args: []form.Expr{e}, Uses: t.exprs(step.AIndices.Lidx, step.AIndices.Uidx)}
+			kind := form.Opaque
+			if len(in.Indirection) == 1 && !step.AIndices.IsSlice {
+				kind = form.Element
+			}
+			e = &form.Operation{Kind: kind, Args: []form.Expr{e}, Uses: t.exprs(step.AIndices.Lidx, step.AIndices.Uidx)}
 		default:
 			t.unknown(node)
 		}
@@ -281,7 +285,7 @@ var sqlValues = map[pg.SQLValueFunctionOp]struct{ keyword, typeName string }{
 
 func sqlValue(f *pg.SQLValueFunction) form.Expr {
 	return &form.Cast{
-		Value: &form.Operation{Kind: form.Choice},
+		Value: &form.Literal{Kind: form.String, At: -1},
 		Type:  form.TypeName{Name: form.Name{Schema: systemSchema, Name: sqlValues[f.Op].typeName}},
 	}
 }

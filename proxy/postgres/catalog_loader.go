@@ -229,9 +229,11 @@ func (l *catalogLoader) index(r *catalogRow) {
 		loadCheck(relation, filtered, filtered)
 	}
 
-	if !valid || len(index.Keys) == 0 {
+	if len(index.Keys) == 0 {
 		return
 	}
+	// One that is still being built, or failed to be, holds only some rows.
+	index.Partial = index.Partial || !valid
 	relation.Indexes = append(relation.Indexes, index)
 	if primary {
 		relation.PrimaryKey = columns

@@ -1,0 +1,64 @@
+package policy
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// mayName reports whether the server could take a name for a column, and whether it is sure to.
+func (s *Schema) mayName(c *column, name string) (may, sure bool) {
+	if may = c.name == name; may || !s.traits.CaseBlindColumns {
+		return may, may && !c.guessed
+	}
+	if c.guessed && c.secret != nil && couldBeMadeUp(name) {
+		return true, false
+	}
+	may, sure = compareFolded(c.name, name)
+	return may, sure && !c.guessed
+}
+
+// couldBeMadeUp reports whether MySQL could have given a column this name: the text of an expression,
+// the start of a long alias, or one such as Name_exp_1 in place of either.
+func couldBeMadeUp(name string) bool {
+	const longestName = 64
+	return SkipWord(name, 0) < len(name) || len(name) > longestName || strings.Contains(FoldName(name), "_EXP_")
+}
+
+// compareFolded compares two names as MySQL does. It always ignores case, by tables of its own, and in places accents too.
+func compareFolded(a, b string) (may, sure bool) {
+	sure = true
+	for a != "" && b != "" {
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		a, b = a[xSize:], b[ySize:]
+		if x == y || hasPlainCase(x) && hasPlainCase(y) && unicode.ToLower(x) == unicode.ToLower(y) {
+			continue
+		}
+		if baseLetter(x) != baseLetter(y) {
+			return false, false
+		}
+		sure = false
+	}
+	return a == b, sure && a == b
+}
+
+// hasPlainCase is true of the Latin-1 and Russian letters, whose two cases every table agrees on.
+func hasPlainCase(r rune) bool { return r <= unicode.MaxLatin1 || 'А' <= r && r <= 'я' }
+
+// FoldName gives one spelling to all the names that MySQL could take for the same.
+func FoldName(name string) string { return strings.Map(baseLetter, name) }
+
+func baseLetter(r rune) rune {
+	// Kana and Hangul come apart too, but no server ignores their parts.
+	const firstKana = 0x3040
+	if r >= utf8.RuneSelf && r < firstKana {
+		r, _ = utf8.DecodeRuneInString(norm.NFD.String(string(r)))
+	}
+	if r == 'ß' {
+		return 'S'
+	}
+	return unicode.ToUpper(unicode.ToLower(r))
+}

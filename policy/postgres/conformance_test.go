@@ -1,0 +1,114 @@
+package postgres_test
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/test/conformance"
+	"github.com/sqlward/sqlward/test/testdb"
+)
+
+func TestVerdictsOfTheConformanceCases(t *testing.T) {
+	w, roles := shop(t), shopRoles(t)
+	for _, c := range conformance.PostgresCases(t) {
+		t.Run(c.ID, func(t *testing.T) {
+			judge := w.schema.For(roles[c.Role])
+			v := judge.Judge(withParams(c.SQL, c.Args...))
+			if len(v.Steps) == 1 && v.Steps[0].Op == policy.OpFetch {
+				v = judge.Judge(withParams(lastDeclare(judge, c.Before)))
+			}
+			var masked []int
+			for i, output := range v.Outputs {
+				if output.Mask != "" {
+					masked = append(masked, i+1)
+				}
+			}
+			switch {
+			case c.Expect == conformance.Safe:
+			case c.Expect != conformance.Refused:
+				if v.Decision != policy.Allow || !slices.Equal(masked, c.Masked) && c.Expect != conformance.OK {
+					t.Errorf("got %s (%v), want it allowed with %v masked", outcome(v), v.Refusal, c.Masked)
+				}
+			case v.Decision != policy.Allow:
+				if !slices.Contains(c.Codes, string(v.Refusal.Code)) {
+					t.Errorf("got %v, want one of %v", v.Refusal, c.Codes)
+				}
+			case c.Codes[0] == string(policy.FullScan):
+				if !v.NeedsPlan {
+					t.Error("the plan is not asked for")
+				}
+			case !slices.Contains([]string{"row_limit", "byte_limit", "time_limit"}, c.Codes[0]):
+				t.Errorf("allowed, want one of %v", c.Codes)
+			}
+		})
+	}
+}
+
+func lastDeclare(judge *policy.Judge, statements []string) string {
+	for _, sql := range slices.Backward(statements) {
+		if steps := judge.Judge(withParams(sql)).Steps; len(steps) == 1 && steps[0].Op == policy.OpDeclare {
+			return sql
+		}
+	}
+	return ""
+}
+
+// The server's own views are a large body of SQL that was not written with sqlward in mind.
+func TestTheServersOwnViewsAreTraced(t *testing.T) {
+	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
+		db := server.Shop()
+		catalog := newWorld(t, db).schema.For(&policy.Role{}).Catalog()
+		definitions := map[string]string{}
+		for _, row := range db.Rows(t, `SET search_path = ''; SELECT schemaname || '.' || viewname, definition FROM pg_views`) {
+			definitions[row[0]] = row[1]
+		}
+		if len(definitions) < 130 {
+			t.Fatalf("found only %d views", len(definitions))
+		}
+		for _, relation := range catalog.Relations {
+			if relation.Kind == policy.View {
+				relation.System, relation.Definition = false, definitions[relation.QualifiedName()]
+			}
+		}
+		for _, problem := range policy.NewSchema(postgres.Dialect{}, catalog, nil).Problems() {
+			t.Error(problem)
+		}
+	})
+}
+
+// echoedQuery is how psql -E prints each query of its own.
+var echoedQuery = regexp.MustCompile(`(?s)\*+ QUERY \*+/?\n(.*?)\n/?\*{20}`)
+
+func TestPsqlsDescribeCommandsAreAllowed(t *testing.T) {
+	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
+		psql, err := server.Kind.Client(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		args := []string{"-XE", "-o", os.DevNull, server.Shop().URL()}
+		for command := range strings.SplitSeq(`d,d+ customers,d+ payments,d+ payments_old,d+ directory,d+ pay_snapshot,d+ orders_pkey,d ticket,`+
+			`dt+,di+,dv+,dm+,ds+,dP+,dn+,df,da,do+,dT+,dD+,dC+,dO,dF+,dL+,dA+,db+,dd,ddp,dp,du+,dx+,dX,dy+,dRp+,l+,sv directory`, ",") {
+			args = append(args, "-c", `\`+command)
+		}
+		out, err := psql.Command(t.Context(), args...).Output()
+		queries := echoedQuery.FindAllSubmatch(out, -1)
+		if err != nil || len(queries) < 80 {
+			t.Fatalf("psql sent %d queries: %v", len(queries), err)
+		}
+		w := newWorld(t, server.Shop(), shopRules...)
+		judge := w.schema.For(shopRoles(t)["analyst"])
+		for _, query := range queries {
+			sql := string(query[1])
+			if v := judge.Judge(withParams(sql)); v.Decision != policy.Allow {
+				t.Errorf("%s\n%v", sql, v.Refusal)
+			} else {
+				w.checkWithServer(t, judge, sql, v)
+			}
+		}
+	})
+}

@@ -1,0 +1,124 @@
+package postgres_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/sqlward/sqlward/policy"
+)
+
+func TestAPlanIsAskedForUnlessTheCatalogProvesTheBound(t *testing.T) {
+	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	for sql, want := range map[string]bool{
+		"SELECT count(*) FROM orders":                                                        false,
+		"SELECT * FROM events WHERE id = $1":                                                 false,
+		"SELECT * FROM events WHERE 5 = id AND kind <> ''":                                   false,
+		"SELECT * FROM events WHERE id IN (1, 2, $1)":                                        false,
+		"SELECT * FROM events WHERE id >= 10 AND id < 110":                                   false,
+		"SELECT 1 FROM orders o LEFT JOIN events e ON e.id = o.product_id WHERE o.id = 1":    false,
+		"SELECT 1 FROM events a JOIN events b USING (id) WHERE a.id = 1":                     false,
+		"UPDATE events SET kind = 'a' WHERE id = 1":                                          false,
+		"INSERT INTO events (id) VALUES (1) ON CONFLICT (id) DO UPDATE SET kind = 'a'":       false,
+		"EXPLAIN TABLE events":                                                               false,
+		"PREPARE p AS TABLE events":                                                          false,
+		"SELECT * FROM events WHERE id = 1 OR true":                                          true,
+		"SELECT * FROM events WHERE id = $1::integer":                                        false,
+		"SELECT * FROM events WHERE id = $1::numeric":                                        true,
+		"SELECT * FROM events WHERE id = 1.5":                                                true,
+		"SELECT * FROM events WHERE id = id":                                                 true,
+		"SELECT * FROM events WHERE id NOT IN (1)":                                           true,
+		"SELECT * FROM events WHERE id BETWEEN 1 AND 200000":                                 true,
+		"SELECT * FROM events WHERE id NOT BETWEEN 1 AND 2":                                  true,
+		"SELECT * FROM events WHERE id BETWEEN $1 AND $2":                                    true,
+		"SELECT * FROM events WHERE customer_id = 1":                                         true,
+		"SELECT 1 FROM events e LEFT JOIN orders o ON e.id = 1":                              true,
+		"SELECT 1 FROM events e FULL JOIN orders o ON e.id = o.id AND o.id = 1":              true,
+		"SELECT 1 FROM events e JOIN orders o ON e.id = o.id":                                true,
+		"SELECT 1 FROM events e WHERE EXISTS (SELECT FROM events WHERE e.id = 1 AND id = 1)": true,
+		"DELETE FROM events WHERE kind = 'a'":                                                true,
+		"COPY events TO STDOUT":                                                              true,
+	} {
+		if v := judge.Judge(policy.Request{SQL: sql}); v.NeedsPlan != want || v.Decision != policy.Allow {
+			t.Errorf("%s: NeedsPlan is %v (%v)", sql, v.NeedsPlan, v.Refusal)
+		}
+	}
+}
+
+func TestScansOfOneTableCountTogether(t *testing.T) {
+	judge := shop(t).schema.For(shopRoles(t)["analyst"])
+	scans := func(tables ...string) (all []policy.Scan) {
+		for _, table := range tables {
+			all = append(all, policy.Scan{Schema: "public", Table: table, Rows: 60_000})
+		}
+		return all
+	}
+	if refusal := judge.CheckScans(nil, scans("events", "orders")); refusal != nil {
+		t.Error(refusal)
+	}
+	for want, read := range map[string][]policy.Scan{
+		"rows of payments (":              scans("payments_old", "payments_new"),
+		"indexed column: customer_id, id": scans("events", "events"),
+		"a table beneath":                 scans("vault", "vault"),
+	} {
+		if refusal := judge.CheckScans(nil, read); refusal == nil || !strings.Contains(refusal.Reason, want) {
+			t.Errorf("got %v, want it to say %q", refusal, want)
+		}
+	}
+}
+
+// repeated joins n pieces, each formatted with its own number and the next.
+func repeated(n int, format string) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format, i, i+1)
+	}
+	return text.String()
+}
+
+func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
+	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	for _, c := range []struct {
+		size              int
+		head, piece, tail string
+	}{
+		{30_000, "SELECT id FROM events WHERE id IN (", "%[2]d,", "0)"},
+		{500, "SELECT id FROM orders WHERE ", "id = %[2]d OR ", "false"},
+		{10_000, "INSERT INTO products VALUES ", "(%d, 'a', %d), ", "(0, 'a', 0)"},
+		{3000, "WITH c0 AS (TABLE customers)", ", c%[2]d AS (TABLE c%[1]d)", " TABLE c0"},
+		{400, "SELECT 1 FROM events t0", " JOIN events t%[2]d ON t%[2]d.id = t%[1]d.id", " WHERE t0.id = 1"},
+		{400, "SELECT email FROM customers", " UNION ALL SELECT ssn FROM customers t%[2]d", ""},
+	} {
+		allocated := func(n int) uint64 {
+			request := withParams(c.head + repeated(n, c.piece) + c.tail)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if v := judge.Judge(request); v.Decision != policy.Allow {
+				t.Fatalf("%s: %v", c.head, v.Refusal)
+			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if tenth, whole := allocated(c.size/10), allocated(c.size); whole > 20*tenth {
+			t.Errorf("%s: %d bytes for %d pieces, but %d for a tenth of them", c.head, whole, c.size, tenth)
+		}
+	}
+}
+
+func TestAShortTextThatStandsForAHugeOneIsRefused(t *testing.T) {
+	judge := shop(t).schema.For(shopRoles(t)["analyst"])
+	nested := "SELECT 1"
+	for range 40 {
+		nested = "WITH RECURSIVE r (a, b) AS (SELECT NULL, NULL UNION ALL SELECT (" + nested + "), a FROM r) SELECT 1 FROM r"
+	}
+	for _, sql := range []string{
+		"WITH c0 AS (TABLE orders)" + repeated(60, ", c%[2]d AS (SELECT *, * FROM c%[1]d)") + " SELECT 1",
+		"WITH RECURSIVE " + repeated(20_000, "c%d AS (TABLE c%d), ") + "c20000 AS (SELECT) SELECT",
+		nested,
+	} {
+		if v := judge.Judge(withParams(sql)); outcome(v) != "unparsable" {
+			t.Errorf("%.60s: %s", sql, outcome(v))
+		}
+	}
+}
