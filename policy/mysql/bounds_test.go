@@ -68,10 +68,11 @@ func TestParserAndServersSeeTheSameColumnsInWhatPasses(t *testing.T) {
 		"\u00a0", "\u0085", "$$", "@", ".", "0x", "e", "x", "N", "1", ",2", ",2", ",2", ",2"}
 	random, reader, columns := rand.New(rand.NewPCG(1, 2)), parser.New(), map[string]int{}
 	for len(columns) < 3000 {
-		sql := "SELECT 1"
-		for range 2 + random.IntN(8) {
-			sql += pieces[random.IntN(len(pieces))]
+		chosen := make([]string, 2+random.IntN(8))
+		for i := range chosen {
+			chosen[i] = pieces[random.IntN(len(pieces))]
 		}
+		sql := "SELECT 1" + strings.Join(chosen, "")
 		if checkBounds(sql) != nil {
 			continue
 		}

@@ -142,12 +142,13 @@ func TestRebuildPlanKeepsEveryStepAndNothingElse(t *testing.T) {
 			if !json.Valid(asJSON) || strings.Count(string(asJSON), `"Node Type"`) != steps || unsafe.Match(asJSON) {
 				t.Errorf("%s, %.200s: got\n%s", options, sql, asJSON)
 			}
-			var asText string
+			var lines []string
 			for _, row := range server.Shop().Rows(t, "EXPLAIN ("+options+") "+sql) {
 				if line, keep := RebuildPlan(policy.PlanText, []byte(row[0])); keep {
-					asText += string(line) + "\n"
+					lines = append(lines, string(line))
 				}
 			}
+			asText := strings.Join(lines, "\n")
 			if asText == "" || asText[0] == ' ' || strings.Count(asText, "->") != steps-1 || unsafe.MatchString(asText) {
 				t.Errorf("%s, %.200s: want %d steps, got\n%s", options, sql, steps, asText)
 			}
