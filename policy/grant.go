@@ -59,6 +59,9 @@ func (j *Judge) inDatabase(pattern TablePattern) bool {
 }
 
 func (j *Judge) excluded(schema, name string) bool {
+	if !j.role.Within.Holds(Place{j.schema.catalog.Database, schema, name}) {
+		return true
+	}
 	return slices.ContainsFunc(j.role.Tables, func(pattern TablePattern) bool {
 		return pattern.Exclude && pattern.covers(j.schema.catalog.Database, schema, name)
 	})
@@ -88,6 +91,9 @@ func (j *Judge) seesCatalog() bool { return j.role.Catalog && j.role.Mode != Str
 
 // MayConnect reports whether the role has any grant in this database.
 func (j *Judge) MayConnect() bool {
+	if !j.role.Within.reach(j.schema.catalog.Database) {
+		return false
+	}
 	return len(j.granted) > 0 || slices.ContainsFunc(j.role.Tables, func(pattern TablePattern) bool {
 		return !pattern.Exclude && j.inDatabase(pattern) && !hasWildcard(pattern.Database)
 	})

@@ -9,6 +9,8 @@ type Role struct {
 	// Statements overrides the mode's decision for an action.
 	Statements map[Action]Decision
 	Tables     []TablePattern
+	// Within narrows Tables to the places that a person has chosen.
+	Within *Places
 	// Functions are the non-built-in functions that it may call, as name or schema.name.
 	Functions []string
 	// Reveal lists the sensitive columns that it sees as they are.
@@ -64,6 +66,8 @@ type Limits struct {
 	Connections int
 	// IdleTransaction is how long a client may hold a transaction open without sending anything.
 	IdleTransaction time.Duration
+	// The budgets hold across all of a role's sessions. Zero means that there is none.
+	RowsPerHour, StatementsPerMinute int64
 }
 
 // Decide gives the role's decision for an action.

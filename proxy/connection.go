@@ -15,8 +15,12 @@ import (
 // A connection is one upstream server, with a tracker for each of its catalogs that is in use.
 type connection struct {
 	server *Server
+	// config is good for the name and the upstream. Its rules may have been reloaded since.
 	config *config.Connection
 	engine engine.Engine
+	// Its sessions end with its life.
+	life    context.Context
+	endLife context.CancelFunc
 	// home tracks the default database.
 	home *tracker
 
@@ -37,13 +41,14 @@ func newConnection(s *Server, cfg *config.Connection) (*connection, error) {
 		return nil, err
 	}
 	c := &connection{server: s, config: cfg, engine: e, others: map[string]*tracker{}}
+	c.life, c.endLife = context.WithCancel(s.life)
 	c.home = newTracker(c, e.DefaultDatabase())
 	return c, nil
 }
 
-// open finds the tracker of a database in which the role may work, and its current snapshot.
+// open finds the tracker of a database in which the role may work, and the role's present policy there.
 // A database that exists and one that doesn't get the same refusal.
-func (c *connection) open(ctx context.Context, role *policy.Role, database string) (*tracker, *snapshot, *policy.Refusal) {
+func (c *connection) open(ctx context.Context, role, database string) (*tracker, *judge, *policy.Refusal) {
 	t := c.home
 	if database != "" && database != t.database && !c.engine.SharesCatalog() {
 		others, refusal := c.otherDatabases(ctx, role)
@@ -55,17 +60,18 @@ func (c *connection) open(ctx context.Context, role *policy.Role, database strin
 		}
 		t = c.tracker(database)
 	}
-	current := t.current(ctx)
+	current := t.current()
 	if current.closed != nil {
-		current = t.fresh(ctx)
+		current = t.fresh()
 	}
-	if current.closed != nil {
-		return nil, nil, current.closed
+	j, refusal := current.judgeFor(role)
+	if refusal != nil {
+		return nil, nil, refusal
 	}
-	if !current.judgeFor(role).MayConnect() {
+	if !j.MayConnect() {
 		return nil, nil, c.unknownDatabase(t.database)
 	}
-	return t, current, nil
+	return t, j, nil
 }
 
 func (c *connection) unknownDatabase(name string) *policy.Refusal {
@@ -78,8 +84,9 @@ func (c *connection) unknownDatabase(name string) *policy.Refusal {
 }
 
 // otherDatabases lists the databases with catalogs of their own that the role's grants could reach.
-func (c *connection) otherDatabases(ctx context.Context, role *policy.Role) ([]string, *policy.Refusal) {
-	if !slices.ContainsFunc(role.Tables, func(p policy.TablePattern) bool { return p.Database != "" && !p.Exclude }) {
+func (c *connection) otherDatabases(ctx context.Context, role string) ([]string, *policy.Refusal) {
+	grants := grantsOf(c.server.Config(), role, c.config.Name)
+	if grants == nil || !slices.ContainsFunc(grants.Tables, func(p policy.TablePattern) bool { return p.Database != "" && !p.Exclude }) {
 		return nil, nil
 	}
 	var names []string
@@ -107,6 +114,7 @@ func (c *connection) unreachable(err error) *policy.Refusal {
 }
 
 func (c *connection) close() {
+	c.endLife()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.home.hangUp()

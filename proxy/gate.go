@@ -5,16 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"sync/atomic"
-	"time"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
-	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/wire"
 )
-
-// seatPatience lets a client that has just closed one session open the next.
-const seatPatience = 200 * time.Millisecond
 
 // An Origin says where a session comes from. Its options only ever narrow what the role may do.
 type Origin struct {
@@ -36,18 +31,21 @@ func (o *Origin) SetCall(agentSession, callID string) { o.call.Store(&toolCall{a
 type gate struct {
 	connection *connection
 	origin     *Origin
+	endSession func()
+	// account is the one whose secret the client is asked to prove.
+	account *account
 }
 
 func (g *gate) Secret(user string) (string, bool) {
-	if role := g.connection.server.config.Role(user); role != nil {
-		return string(role.Secret), true
+	if g.account = g.connection.server.lineup.Load().accounts[user]; g.account == nil {
+		return "", false
 	}
-	return "", false
+	return string(g.account.secret), true
 }
 
 func (g *gate) Reject(login wire.Login, reason string) {
 	record := g.loginRecord(login)
-	if _, known := g.Secret(login.User); !known && g.connection.server.Authenticate(login.User) != nil {
+	if g.account == nil && g.connection.server.Authenticate(login.User) != nil {
 		record.Role = "" // a secret was typed in place of the name
 	}
 	record.Verdict, record.Reason = policy.Deny, reason
@@ -63,7 +61,7 @@ func (g *gate) loginRecord(login wire.Login) audit.Record {
 
 func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {
 	server := g.connection.server
-	session := &guard{server: server, origin: g.origin, identity: g.loginRecord(login), masker: policy.NewMasker(server.pseudonymKey)}
+	session := &guard{server: server, account: g.account, origin: g.origin, identity: g.loginRecord(login), masker: policy.NewMasker(server.pseudonymKey)}
 	refusal := g.admit(ctx, session, login, connect)
 
 	record := session.newRecord()
@@ -84,9 +82,8 @@ func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Te
 
 func (g *gate) admit(ctx context.Context, session *guard, login wire.Login, connect func(wire.Terms) error) *wire.Refusal {
 	c := g.connection
-	account := c.server.config.Role(login.User)
-	if session.role = account.On(c.config.Name); session.role == nil {
-		return wire.Refuse(wire.NotShared, "the role %s has no tables on the connection %s", login.User, c.config.Name)
+	if g.account == nil || g.account.name != login.User {
+		return wire.Refuse(wire.NotShared, "the role %s has not logged in", login.User)
 	}
 	database, refusal := g.enter(ctx, session, login)
 	if refusal != nil {
@@ -97,16 +94,18 @@ func (g *gate) admit(ctx context.Context, session *guard, login wire.Login, conn
 			return wireRefusal(refusal)
 		}
 	}
-	if session.seats = g.takeSeat(account); session.seats == nil {
-		return wire.Refuse(wire.RateLimit, "the role %s already has its %d connections open; close one and try again",
-			login.User, account.Limits.Connections)
+	role := session.judge.Role()
+	if !g.account.takeSeat(role.Limits.Connections) {
+		return wire.Refuse(wire.RateLimit, "the role %s already has its %d connections open; close one and try again", role.Name, role.Limits.Connections)
 	}
-	limits := session.role.Limits
+	stopWatching := context.AfterFunc(g.account.life, g.endSession)
+	session.leave = func() {
+		stopWatching()
+		g.account.leaveSeat()
+	}
 	err := connect(wire.Terms{
-		Database: database, Settings: login.Settings, MayWrite: session.role.MayWrite() && !g.origin.QueryOnly, MarkMasks: g.origin.MarkMasks,
-		Limits: wire.Limits{
-			Rows: limits.Rows, Bytes: limits.Bytes, ChangedRows: limits.ChangedRows, Time: limits.Time, IdleTransaction: limits.IdleTransaction,
-		},
+		Database: database, Settings: login.Settings, Limits: &session.limits,
+		MayWrite: role.MayWrite() && !g.origin.QueryOnly, MarkMasks: g.origin.MarkMasks,
 	})
 	if err != nil {
 		c.server.log.Warn("cannot open a session upstream", "connection", c.config.Name, "role", login.User, "error", err)
@@ -118,28 +117,17 @@ func (g *gate) admit(ctx context.Context, session *guard, login wire.Login, conn
 // enter gives the session the catalog of the database that it asked for, and returns that database's name.
 func (g *gate) enter(ctx context.Context, session *guard, login wire.Login) (string, *policy.Refusal) {
 	c, database := g.connection, login.Database
-	t, current, refusal := c.open(ctx, session.role, database)
+	t, j, refusal := c.open(ctx, login.User, database)
 	// libpq sends the user's name when it was given no database.
 	if refusal != nil && refusal.Missing == policy.ObjectDatabase && (database == login.User || database == c.config.Name) {
 		database = ""
-		t, current, refusal = c.open(ctx, session.role, database)
+		t, j, refusal = c.open(ctx, login.User, database)
 	}
 	if refusal != nil {
 		return "", refusal
 	}
 	session.tracker = t
-	session.use(current)
+	session.setJudge(j)
 	session.identity.Database = cmp.Or(database, t.database)
 	return session.identity.Database, nil
-}
-
-// takeSeat returns the role's seats with one more taken, or nil if they are full.
-func (g *gate) takeSeat(role *config.Role) chan struct{} {
-	seats := g.connection.server.seats[role]
-	select {
-	case seats <- struct{}{}:
-		return seats
-	case <-time.After(seatPatience):
-		return nil
-	}
 }

@@ -15,12 +15,15 @@ var errAuditFailing = wire.Refuse(wire.NotShared, "the audit log can't be writte
 type guard struct {
 	server  *Server
 	tracker *tracker
-	role    *policy.Role
+	account *account
 	origin  *Origin
-	seats   chan struct{}
+	leave   func()
 
+	// On the snapshot, the role has either a judge or a refusal of everything.
 	snapshot *snapshot
 	judge    *judge
+	closed   *policy.Refusal
+	limits   wire.Limits
 	masker   *policy.Masker
 
 	// identity has the fields that all of the session's records share.
@@ -33,8 +36,8 @@ type guard struct {
 	fields []policy.Field
 }
 
-func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
-	g.use(g.tracker.current(ctx))
+func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, error) {
+	g.use(g.tracker.current())
 	if previous, ok := request.Previous.(*statement); ok && previous.standsFor(request) {
 		previous.seq = 0
 		return previous, nil
@@ -43,11 +46,9 @@ func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement
 		SQL: request.SQL, SearchPath: request.SearchPath, Prepared: request.Prepared, QueryOnly: g.origin.QueryOnly, Bound: request.Params != nil,
 	}}
 	if request.Params != nil {
-		for _, param := range request.Params() {
-			st.request.Params = append(st.request.Params, policy.Param(param))
-		}
+		st.request.Params = policyParams(request.Params())
 	}
-	verdict := g.decide(ctx, st.request)
+	verdict := g.decide(st.request)
 	if verdict.Decision == policy.Allow && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
 		verdict = denial(policy.Refuse(policy.StatementDenied,
 			"this transaction has changed the schema, and sqlward can judge statements only against a committed one; commit first"))
@@ -63,13 +64,13 @@ func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement
 }
 
 // decide judges on the session's snapshot, and again on a fresh one if a name may just have been created.
-func (g *guard) decide(ctx context.Context, request policy.Request) *policy.Verdict {
+func (g *guard) decide(request policy.Request) *policy.Verdict {
 	verdict := g.verdict(request)
 	if verdict.Refusal == nil {
 		return verdict
 	}
 	if code := verdict.Refusal.Code; code == policy.UnknownName || code == policy.TableDenied || code == policy.FunctionDenied || code == policy.NotShared {
-		if g.use(g.tracker.fresh(ctx)) {
+		if g.use(g.tracker.fresh()) {
 			return g.verdict(request)
 		}
 	}
@@ -77,8 +78,8 @@ func (g *guard) decide(ctx context.Context, request policy.Request) *policy.Verd
 }
 
 func (g *guard) verdict(request policy.Request) *policy.Verdict {
-	if g.snapshot.closed != nil {
-		return denial(g.snapshot.closed)
+	if g.closed != nil {
+		return denial(g.closed)
 	}
 	return g.judge.cache.Judge(request)
 }
@@ -92,11 +93,22 @@ func (g *guard) use(current *snapshot) bool {
 	if current == g.snapshot {
 		return false
 	}
-	g.snapshot, g.judge = current, nil
-	if current.closed == nil {
-		g.judge = current.judgeFor(g.role)
-	}
+	var j *judge
+	j, g.closed = current.judgeFor(g.account.name)
+	g.snapshot = current
+	g.setJudge(j)
 	return true
+}
+
+func (g *guard) setJudge(j *judge) {
+	if g.judge = j; j == nil {
+		return
+	}
+	limits := j.Role().Limits
+	g.limits = wire.Limits{Rows: limits.Rows, Bytes: limits.Bytes, ChangedRows: limits.ChangedRows, Time: limits.Time, IdleTransaction: limits.IdleTransaction}
+	if budget := limits.RowsPerHour; budget > 0 {
+		g.limits.TakeRow = func() *wire.Refusal { return g.account.takeRow(budget) }
+	}
 }
 
 func (g *guard) Refused(text string, refusal *wire.Refusal) {
@@ -124,11 +136,11 @@ func (g *guard) nextSeq() int64 {
 	return g.lastSeq
 }
 
-func (g *guard) SchemaChanged(ctx context.Context) { g.use(g.tracker.fresh(ctx)) }
+func (g *guard) SchemaChanged(context.Context) { g.use(g.tracker.fresh()) }
 
 func (g *guard) Close() {
-	if g.seats != nil {
-		<-g.seats
+	if g.leave != nil {
+		g.leave()
 	}
 }
 

@@ -15,33 +15,33 @@ type Activity = engine.Activity
 // Judge gives a role's policy on the current catalog of a database, or of the default one for "".
 // The pointer changes when the catalog does.
 func (s *Server) Judge(ctx context.Context, role *config.Role, connection, database string) (*policy.Judge, error) {
-	c, grants, err := s.shared(role, connection)
+	c, err := s.connectionOf(role, connection)
 	if err != nil {
 		return nil, err
 	}
-	_, current, refusal := c.open(ctx, grants, database)
+	_, j, refusal := c.open(ctx, role.Name, database)
 	if refusal != nil {
 		return nil, refusal
 	}
-	return current.judgeFor(grants).Judge, nil
+	return j.Judge, nil
 }
 
 // Databases lists those in which the role has a grant, the default one first.
 func (s *Server) Databases(ctx context.Context, role *config.Role, connection string) ([]string, error) {
-	c, grants, err := s.shared(role, connection)
+	c, err := s.connectionOf(role, connection)
 	if err != nil {
 		return nil, err
 	}
 	if c.engine.SharesCatalog() {
-		return c.grantedSchemas(ctx, grants)
+		return c.grantedSchemas(ctx, role.Name)
 	}
-	others, refusal := c.otherDatabases(ctx, grants)
+	others, refusal := c.otherDatabases(ctx, role.Name)
 	if refusal != nil {
 		return nil, refusal
 	}
 	var names []string
 	for _, name := range append([]string{c.home.database}, others...) {
-		if _, _, refusal := c.open(ctx, grants, name); refusal == nil {
+		if _, _, refusal := c.open(ctx, role.Name, name); refusal == nil {
 			names = append(names, name)
 		} else if name == c.home.database && refusal.Missing == "" {
 			return nil, refusal
@@ -50,13 +50,13 @@ func (s *Server) Databases(ctx context.Context, role *config.Role, connection st
 	return names, nil
 }
 
-func (c *connection) grantedSchemas(ctx context.Context, role *policy.Role) ([]string, error) {
-	_, current, refusal := c.open(ctx, role, "")
+func (c *connection) grantedSchemas(ctx context.Context, role string) ([]string, error) {
+	_, j, refusal := c.open(ctx, role, "")
 	if refusal != nil {
 		return nil, refusal
 	}
 	var names []string
-	for _, relation := range current.judgeFor(role).Relations() {
+	for _, relation := range j.Relations() {
 		names = append(names, relation.Schema)
 	}
 	slices.Sort(names)
@@ -67,17 +67,18 @@ func (c *connection) grantedSchemas(ctx context.Context, role *policy.Role) ([]s
 	return names, nil
 }
 
-func (s *Server) shared(role *config.Role, connection string) (*connection, *policy.Role, error) {
-	c, grants := s.connections[connection], role.On(connection)
-	if c == nil || grants == nil {
-		return nil, nil, policy.Refuse(policy.NotShared, "no connection %q is shared with the role %s", connection, role.Name)
+// connectionOf refuses a role from an earlier config whose secret no longer holds.
+func (s *Server) connectionOf(role *config.Role, connection string) (*connection, error) {
+	now := s.lineup.Load()
+	if a := now.accounts[role.Name]; a == nil || a.secret != role.Secret || grantsOf(now.config, role.Name, connection) == nil {
+		return nil, notGranted(role.Name, connection)
 	}
-	return c, grants, nil
+	return now.connections[connection], nil
 }
 
 // Activity lists the sessions of a connection's server. Their statements may hold secrets.
 func (s *Server) Activity(ctx context.Context, connection string) ([]Activity, error) {
-	c := s.connections[connection]
+	c := s.lineup.Load().connections[connection]
 	if c == nil {
 		return nil, policy.Refuse(policy.NotShared, "there is no connection %q", connection)
 	}

@@ -21,9 +21,21 @@ func orderOf(verdict *policy.Verdict) wire.Order {
 		Secretive:         verdict.Secretive,
 	}
 	for _, step := range verdict.Steps {
-		order.Steps = append(order.Steps, wire.Step{Op: wire.Op(step.Op), Name: step.Name})
+		var settings []wire.Setting
+		for _, setting := range step.Settings {
+			settings = append(settings, wire.Setting(setting))
+		}
+		order.Steps = append(order.Steps, wire.Step{Op: wire.Op(step.Op), Name: step.Name, Text: step.Text, Settings: settings})
 	}
 	return order
+}
+
+func policyParams(params []wire.Param) []policy.Param {
+	var converted []policy.Param
+	for _, param := range params {
+		converted = append(converted, policy.Param(param))
+	}
+	return converted
 }
 
 func wireRefusal(refusal *policy.Refusal) *wire.Refusal {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -36,8 +37,9 @@ func (st *statement) standsFor(request wire.Request) bool {
 
 func (st *statement) Order() *wire.Order { return &st.order }
 
-func (st *statement) CheckPlan(plan []byte) error {
-	scans, err := st.guard.tracker.connection.engine.ReadScans(plan, st.judge.Catalog())
+func (st *statement) CheckPlan(plan []byte, params []wire.Param) error {
+	planned := policy.Request{SQL: cmp.Or(st.verdict.Inner, st.request.SQL), SearchPath: st.request.SearchPath, Params: policyParams(params)}
+	scans, err := st.guard.tracker.connection.engine.ReadScans(plan, planned, st.judge.Catalog())
 	if err != nil {
 		st.guard.server.log.Warn("cannot read a plan", "error", err)
 		return wire.Refuse(wire.FullScan, "the statement touches a large table, and its plan could not be read; try a simpler form of it")
@@ -49,8 +51,17 @@ func (st *statement) CheckPlan(plan []byte) error {
 }
 
 func (st *statement) Start(ctx context.Context) error {
-	if err := st.Resume(ctx); err != nil || !st.order.Write {
+	if err := st.Resume(ctx); err != nil {
 		return err
+	}
+	// Housekeeping is free, so that a client past its budget can still end its transaction.
+	if budget := st.judge.Role().Limits.StatementsPerMinute; budget > 0 && (st.order.Read || st.order.Write) {
+		if refusal := st.guard.account.takeStatement(budget); refusal != nil {
+			return refusal
+		}
+	}
+	if !st.order.Write {
+		return nil
 	}
 	record := st.newRecord(st.request.SQL)
 	record.Outcome = audit.Started
@@ -60,13 +71,13 @@ func (st *statement) Start(ctx context.Context) error {
 	return nil
 }
 
-func (st *statement) Resume(ctx context.Context) error {
+func (st *statement) Resume(context.Context) error {
 	g := st.guard
 	st.seq = 0
 	if g.server.audit.Err() != nil {
 		return errAuditFailing
 	}
-	if g.use(g.tracker.current(ctx)); st.judge != g.judge {
+	if g.use(g.tracker.current()); st.judge != g.judge {
 		verdict, err := st.judgeAgain()
 		if err != nil {
 			return err
@@ -94,14 +105,14 @@ func (st *statement) judgeAgain() (*policy.Verdict, error) {
 	return verdict, nil
 }
 
-func (st *statement) Filter(ctx context.Context, fields []wire.Field) (wire.Filter, error) {
+func (st *statement) Filter(_ context.Context, fields []wire.Field) (wire.Filter, error) {
 	g := st.guard
 	g.fields = g.fields[:0]
 	for _, f := range fields {
 		g.fields = append(g.fields, policy.Field{TableID: f.TableID, Position: f.Position, Schema: f.Schema, Table: f.Table, Column: f.Column})
 	}
 	if !st.judge.CheckFields(st.verdict, g.fields) {
-		g.use(g.tracker.fresh(ctx))
+		g.use(g.tracker.fresh())
 		verdict, err := st.judgeAgain()
 		if err != nil {
 			return wire.Filter{}, err
@@ -111,7 +122,7 @@ func (st *statement) Filter(ctx context.Context, fields []wire.Field) (wire.Filt
 		}
 		st.adopt(verdict)
 	}
-	filter := wire.Filter{Masks: st.masks(fields)}
+	filter := wire.Filter{Masks: st.masks(fields), Keep: st.verdict.Keep}
 	if format := st.verdict.Plan; format != "" {
 		filter.Plan = func(row []byte) ([]byte, bool) { return g.tracker.connection.engine.RebuildPlan(format, row) }
 	}

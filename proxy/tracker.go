@@ -2,145 +2,80 @@ package proxy
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
 const (
-	// A statement never relies on a check older than staleAfter. While statements keep coming,
-	// the next check starts in the background after recheckAfter, so that none has to wait.
-	staleAfter   = time.Second
-	recheckAfter = 750 * time.Millisecond
-
+	// catalogTerm is how long a change that someone else makes to the schema can go unseen.
+	catalogTerm    = time.Second
 	inspectTimeout = time.Minute
 	// hangUpAfter closes the session of a tracker that nobody uses.
 	hangUpAfter = time.Minute
 )
 
-// A tracker keeps the snapshot of one catalog in step with the server.
+// A tracker keeps one catalog in step with the server.
 type tracker struct {
 	connection *connection
 	database   string
+	log        hclog.Logger
+	catalog    lease[*loadedCatalog]
 
-	latest     atomic.Pointer[check]
-	rechecking atomic.Bool
-	checkMu    sync.Mutex
+	latest     atomic.Pointer[snapshot]
+	snapshotMu sync.Mutex
 
 	inspectorMu sync.Mutex
 	inspector   engine.Inspector
 	idle        *time.Timer
 }
 
-// A check found that the snapshot was right at some moment after it began.
-type check struct {
-	began    time.Time
-	snapshot *snapshot
-}
-
-// A snapshot is one state of a catalog, with the verdicts that were reached on it.
-type snapshot struct {
+// A loadedCatalog has either a catalog or the reason why there is none.
+type loadedCatalog struct {
+	*policy.Catalog
 	fingerprint string
-	// closed says why nothing may run. Schema is nil if the catalog could not be read.
-	closed   *policy.Refusal
-	schema   *policy.Schema
-	problems []string
-
-	mu     sync.Mutex
-	judges map[*policy.Role]*judge
-}
-
-// A judge is a role's policy on a snapshot, with its cache.
-type judge struct {
-	*policy.Judge
-	cache *policy.Cache
-}
-
-func (s *snapshot) judgeFor(role *policy.Role) *judge {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.judges[role] == nil {
-		fresh := s.schema.For(role)
-		s.judges[role] = &judge{fresh, policy.NewCache(fresh)}
-	}
-	return s.judges[role]
+	failure     *policy.Refusal
 }
 
 func newTracker(c *connection, database string) *tracker {
-	t := &tracker{connection: c, database: database}
-	t.latest.Store(&check{snapshot: &snapshot{}})
+	t := &tracker{connection: c, database: database, log: c.server.log.With("connection", c.config.Name, "database", database)}
+	t.catalog.term, t.catalog.read, t.catalog.spawn = catalogTerm, t.reload, c.server.spawn
+	t.latest.Store(&snapshot{})
 	return t
 }
 
-// current gives a snapshot that was right within the last second.
-func (t *tracker) current(ctx context.Context) *snapshot {
-	latest := t.latest.Load()
-	age := time.Since(latest.began)
-	if age > staleAfter {
-		return t.checkedSince(ctx, time.Now().Add(-staleAfter))
-	}
-	if age > recheckAfter && t.rechecking.CompareAndSwap(false, true) {
-		t.connection.server.spawn(func() {
-			defer t.rechecking.Store(false)
-			t.fresh(ctx)
-		})
-	}
-	return latest.snapshot
-}
-
-// fresh gives a snapshot that has every change committed before the call.
-func (t *tracker) fresh(ctx context.Context) *snapshot { return t.checkedSince(ctx, time.Now()) }
-
-func (t *tracker) checkedSince(ctx context.Context, since time.Time) *snapshot {
-	t.checkMu.Lock()
-	defer t.checkMu.Unlock()
-	latest := t.latest.Load()
-	if latest.began.Before(since) {
-		// Other sessions wait for this check too, so it must outlive the one that asked.
-		latest = &check{began: time.Now(), snapshot: t.reload(context.WithoutCancel(ctx), latest.snapshot)}
-		t.latest.Store(latest)
-	}
-	return latest.snapshot
-}
-
-// reload returns the old snapshot if the catalog has not changed.
-func (t *tracker) reload(ctx context.Context, old *snapshot) *snapshot {
-	var fingerprint string
-	var catalog *policy.Catalog
-	err := t.inspect(ctx, func(ctx context.Context, inspector engine.Inspector) (err error) {
+// reload returns the last catalog if nothing has changed.
+func (t *tracker) reload(last *loadedCatalog) *loadedCatalog {
+	c, next := t.connection, &loadedCatalog{}
+	err := t.inspect(c.life, func(ctx context.Context, inspector engine.Inspector) (err error) {
 		// A change between the two gives a newer catalog under an older fingerprint, which only costs another load.
-		if fingerprint, err = inspector.Fingerprint(ctx); err == nil && (old.schema == nil || fingerprint != old.fingerprint) {
-			catalog, err = inspector.LoadCatalog(ctx)
+		next.fingerprint, err = inspector.Fingerprint(ctx)
+		if err == nil && (last == nil || last.failure != nil || next.fingerprint != last.fingerprint) {
+			next.Catalog, err = inspector.LoadCatalog(ctx)
 		}
 		return err
 	})
-	c := t.connection
-	log := c.server.log.With("connection", c.config.Name, "database", t.database)
-	if err != nil {
-		closed := c.unreachable(err)
-		if (old.closed == nil || *old.closed != *closed) && c.server.life.Err() == nil {
-			log.Error("cannot read the catalog, so the connection is closed", "error", err)
+	switch {
+	case err != nil:
+		failure := c.unreachable(err)
+		if last != nil && last.failure != nil && *last.failure == *failure {
+			return last
 		}
-		return &snapshot{closed: closed}
-	}
-	if catalog == nil {
-		return old
-	}
-	catalog.IsDefault = t == c.home
-	schema := policy.NewSchema(c.engine.Dialect(), catalog, c.config.Sensitive)
-	next := &snapshot{fingerprint: fingerprint, closed: schema.Closed(), schema: schema, problems: schema.Problems(), judges: map[*policy.Role]*judge{}}
-	for _, problem := range next.problems {
-		if !slices.Contains(old.problems, problem) {
-			log.Warn(problem)
+		if c.life.Err() == nil {
+			t.log.Error("cannot read the catalog, so the connection is closed", "error", err)
 		}
+		return &loadedCatalog{failure: failure}
+	case next.Catalog == nil:
+		return last
+	case last != nil && last.failure != nil:
+		t.log.Info("the database is back")
 	}
-	if old.closed != nil && next.closed == nil {
-		log.Info("the connection is open again")
-	}
+	next.IsDefault = t == c.home
 	return next
 }
 
@@ -148,7 +83,7 @@ func (t *tracker) reload(ctx context.Context, old *snapshot) *snapshot {
 func (t *tracker) inspect(ctx context.Context, job func(context.Context, engine.Inspector) error) error {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	defer context.AfterFunc(t.connection.server.life, cancel)()
+	defer context.AfterFunc(t.connection.life, cancel)()
 	t.inspectorMu.Lock()
 	defer t.inspectorMu.Unlock()
 	if t.inspector != nil {

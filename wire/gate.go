@@ -30,7 +30,8 @@ type Setting struct{ Name, Value string }
 type Terms struct {
 	Database string
 	Settings []Setting
-	Limits   Limits
+	// Limits are kept current by the guard, which changes them only during its own calls.
+	Limits *Limits
 	// MayWrite says that some statement of the session could be allowed to write.
 	MayWrite bool
 	// MarkMasks asks for the masked columns of each result to be pointed out to the client.
@@ -76,8 +77,8 @@ type Param struct {
 type Statement interface {
 	// Order says how to run it.
 	Order() *Order
-	// CheckPlan judges the plan of a statement whose order has NeedsPlan.
-	CheckPlan(plan []byte) error
+	// CheckPlan judges the plan of a statement whose order has NeedsPlan. Params are needed where a plan does not show them.
+	CheckPlan(plan []byte, params []Param) error
 	// Start must succeed just before the statement is sent to run.
 	Start(ctx context.Context) error
 	// Resume must succeed before each further page of its rows is asked for.
@@ -117,6 +118,8 @@ type Filter struct {
 	Masks []Mask
 	// Plan rebuilds a row of a plan, or drops it.
 	Plan func(row []byte) (safe []byte, keep bool)
+	// Keep is set for a listing, and reports whether to send the row whose first column has this value.
+	Keep func(name string) bool
 }
 
 // A Mask appends the stand-in for a value to dst. Both are text, whatever the format on the wire.

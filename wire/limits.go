@@ -19,6 +19,8 @@ type Limits struct {
 	Time                     time.Duration
 	// IdleTransaction is how long a client may hold a transaction open without sending anything.
 	IdleTransaction time.Duration
+	// TakeRow, if it is set, is asked before each row that the other limits let through.
+	TakeRow func() *Refusal
 }
 
 // A Meter counts what a statement has used.
@@ -34,6 +36,10 @@ func (m *Meter) AddRow(limits *Limits, size int) *Refusal {
 		return Refuse(RowLimit, "the result has more than %d rows; add a LIMIT, filter it or aggregate it", limits.Rows)
 	case m.Bytes+int64(size) > limits.Bytes:
 		return limits.TooManyBytes()
+	case limits.TakeRow != nil:
+		if refusal := limits.TakeRow(); refusal != nil {
+			return refusal
+		}
 	}
 	m.Rows++
 	m.Bytes += int64(size)

@@ -37,9 +37,16 @@ func (o *Order) Does(ops ...Op) bool {
 // A Step is one statement's effect on the session.
 type Step struct {
 	Op Op
-	// Name is the prepared statement or cursor. With OpDeallocate and OpClose, empty means all of them.
+	// Name is the prepared statement, cursor, database or session. With OpDeallocate and OpClose, empty means all of them.
 	Name string
+	// Text is this statement alone, for a protocol that sends the statements of a request one by one.
+	Text string
+	// Settings are those of its assignments that a protocol must follow.
+	Settings []Setting
 }
+
+// SettingResultCharset is a kind of UTF-8, or empty to send each column in its own character set.
+const SettingResultCharset = "result_charset"
 
 // An Op is a kind of effect on the session.
 type Op string
@@ -66,6 +73,11 @@ const (
 	OpResetAll         Op = "reset_all"
 	OpDiscardAll       Op = "discard_all"
 	OpSchemaChange     Op = "schema_change"
+	OpNextReadOnly     Op = "next_read_only"
+	OpNextReadWrite    Op = "next_read_write"
+	OpSet              Op = "set"
+	OpKillQuery        Op = "kill_query"
+	OpWarnings         Op = "warnings"
 )
 
 // A CopyFormat is how COPY writes rows, with every default filled in.

@@ -26,6 +26,7 @@ func (r *Record) appendLine(b []byte) []byte {
 	b = appendText(b, `,"call":`, r.Call)
 	b = appendText(b, `,"tool":`, r.Tool)
 	b = appendText(b, `,"arguments":`, arguments)
+	b = appendText(b, `,"person":`, r.Person)
 	b = appendText(b, `,"role":`, r.Role)
 	b = appendText(b, `,"client":`, r.Client)
 	b = appendText(b, `,"application":`, r.Application)
@@ -37,7 +38,7 @@ func (r *Record) appendLine(b []byte) []byte {
 	b = appendText(b, `,"reason":`, reason)
 	b = appendList(b, `,"tables":`, r.Tables)
 	b = appendList(b, `,"masked":`, r.Masked)
-	if r.Event != Login {
+	if r.Event != Login && r.Event != Sharing {
 		b = appendNumber(b, `,"rows":`, r.Rows)
 		b = appendNumber(b, `,"duration_us":`, r.Duration.Microseconds())
 	}

@@ -22,6 +22,9 @@ type Record struct {
 	Tool      string `json:"tool"`
 	Arguments string `json:"arguments"`
 
+	// Person made the decision or the change.
+	Person string `json:"person"`
+
 	Role        string `json:"role"`
 	Client      string `json:"client"`
 	Application string `json:"application"`
@@ -52,6 +55,8 @@ const (
 	Statement Event = "statement"
 	// Call is an MCP tool call.
 	Call Event = "call"
+	// Sharing is a person's change to what is shared, which Reason describes.
+	Sharing Event = "sharing"
 )
 
 // An Outcome says how far a statement or call got.

@@ -14,7 +14,9 @@ import (
 // A Config is a checked configuration with every default filled in. Its lists are in file order.
 type Config struct {
 	// StateDir is an absolute path.
-	StateDir    string
+	StateDir string
+	// State is the PostgreSQL database in which a fleet keeps its state. Empty means SQLite under StateDir.
+	State       Secret
 	MCP         MCP
 	Connections []*Connection
 	Roles       []*Role
@@ -70,6 +72,7 @@ func Combine(files ...File) (*Config, error) {
 		start = root
 		root.fields(map[string]func(value){
 			"state_dir":   func(v value) { b.config.StateDir = v.path() },
+			"state":       b.readState,
 			"mcp":         b.readMCP,
 			"connections": b.readConnections,
 			"roles":       func(v value) { roles = append(roles, v.entries()...) },
@@ -130,6 +133,14 @@ type builder struct {
 	config    Config
 	problems  Errors
 	listeners map[string]value // by address
+}
+
+func (b *builder) readState(v value) {
+	var store Connection
+	if store.readUpstream(v); store.Engine == MySQL {
+		v.fail("a fleet's state must be in PostgreSQL")
+	}
+	b.config.State = store.Upstream
 }
 
 func (b *builder) readMCP(v value) {

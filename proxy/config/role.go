@@ -139,12 +139,14 @@ func readStatements(v value, mode policy.Mode) map[policy.Action]policy.Decision
 
 func readLimits(v value, limits *policy.Limits) {
 	v.fields(map[string]func(value){
-		"rows":             func(v value) { limits.Rows = v.count(mostCount) },
-		"bytes":            func(v value) { limits.Bytes = v.size() },
-		"time":             func(v value) { limits.Time = v.duration() },
-		"scan_rows":        func(v value) { limits.ScanRows = v.count(mostCount) },
-		"changed_rows":     func(v value) { limits.ChangedRows = v.count(mostCount) },
-		"connections":      func(v value) { limits.Connections = int(v.count(math.MaxInt32)) },
-		"idle_transaction": func(v value) { limits.IdleTransaction = v.duration() },
+		"rows":                  func(v value) { limits.Rows = v.count(mostCount) },
+		"bytes":                 func(v value) { limits.Bytes = v.size() },
+		"time":                  func(v value) { limits.Time = v.duration() },
+		"scan_rows":             func(v value) { limits.ScanRows = v.count(mostCount) },
+		"changed_rows":          func(v value) { limits.ChangedRows = v.count(mostCount) },
+		"connections":           func(v value) { limits.Connections = int(v.count(math.MaxInt32)) },
+		"rows_per_hour":         func(v value) { limits.RowsPerHour = v.count(mostCount) },
+		"statements_per_minute": func(v value) { limits.StatementsPerMinute = v.count(mostCount) },
+		"idle_transaction":      func(v value) { limits.IdleTransaction = v.duration() },
 	})
 }

@@ -231,7 +231,7 @@ func (s *session) onError(reply *expected, size int) error {
 	if !s.failed {
 		response, outcome := &failure.ErrorResponse, wire.Outcome{ServerError: failure.Code}
 		// The server's clock starts a moment apart from ours.
-		if limits := &s.terms.Limits; failure.Code == stateQueryCanceled &&
+		if limits := s.terms.Limits; failure.Code == stateQueryCanceled &&
 			(s.watch.Expired() || time.Since(s.page.waitStart) >= limits.Time-limits.Time/50) {
 			outcome = wire.Outcome{Refusal: limits.TooSlow()}
 			response = responseFor(outcome.Refusal, "ERROR")

@@ -91,7 +91,7 @@ func (s *session) markMasks(columns []column) {
 
 // onRow masks, counts and relays one DataRow or CopyData.
 func (s *session) onRow(reply *expected, size int) error {
-	limits := &s.terms.Limits
+	limits := s.terms.Limits
 	if !s.failed && !reply.own && int64(size-headerSize) > limits.Bytes {
 		s.stop(reply, limits.TooManyBytes())
 	}

@@ -73,7 +73,7 @@ func (s *session) checkPlan(ctx context.Context, p *portal, paramTypes, values [
 	if err := s.await(ctx); err != nil {
 		return err
 	}
-	if err := p.statement.CheckPlan(plan); err != nil {
+	if err := p.statement.CheckPlan(plan, nil); err != nil {
 		return s.refuse(p, err)
 	}
 	return nil

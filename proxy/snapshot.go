@@ -1,0 +1,114 @@
+package proxy
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/config"
+)
+
+// A snapshot is the policy on one catalog at one moment, with the verdicts that were reached on it.
+// A change to any of its sources makes a new one, and so empties every cache.
+type snapshot struct {
+	sources
+	connection string
+	// closed says why nothing may run. Schema may then be nil.
+	closed   *policy.Refusal
+	schema   *policy.Schema
+	within   *policy.Places
+	problems []string
+
+	mu     sync.Mutex
+	judges map[string]*judge
+}
+
+type sources struct {
+	config  *config.Config
+	shared  *shared
+	catalog *loadedCatalog
+}
+
+// A judge is a role's policy on a snapshot, with its cache.
+type judge struct {
+	*policy.Judge
+	cache *policy.Cache
+}
+
+// current gives the snapshot that a statement is judged on.
+func (t *tracker) current() *snapshot { return t.snapshotOn(t.catalog.current()) }
+
+// fresh gives a snapshot whose catalog has every change committed before the call.
+func (t *tracker) fresh() *snapshot { return t.snapshotOn(t.catalog.fresh()) }
+
+func (t *tracker) snapshotOn(catalog *loadedCatalog) *snapshot {
+	server := t.connection.server
+	now := sources{config: server.Config(), shared: server.sharing.current(), catalog: catalog}
+	if latest := t.latest.Load(); latest.sources == now {
+		return latest
+	}
+	t.snapshotMu.Lock()
+	defer t.snapshotMu.Unlock()
+	last := t.latest.Load()
+	if last.sources == now {
+		return last
+	}
+	next := t.newSnapshot(now)
+	for _, problem := range next.problems {
+		if !slices.Contains(last.problems, problem) {
+			t.log.Warn(problem)
+		}
+	}
+	t.latest.Store(next)
+	return next
+}
+
+func (t *tracker) newSnapshot(from sources) *snapshot {
+	name := t.connection.config.Name
+	s := &snapshot{sources: from, connection: name, judges: map[string]*judge{}}
+	configured := from.config.Connection(name)
+	if s.closed = from.shared.refusal(name, configured); s.closed != nil {
+		return s
+	}
+	if s.closed = from.catalog.failure; s.closed != nil {
+		return s
+	}
+	access := from.shared.Connections[name]
+	if access.Narrowed {
+		s.within = policy.NewPlaces(access.Places)
+	}
+	s.schema = policy.NewSchema(t.connection.engine.Dialect(), from.catalog.Catalog, slices.Concat(configured.Sensitive, access.Marked))
+	s.closed, s.problems = s.schema.Closed(), s.schema.Problems()
+	return s
+}
+
+// judgeFor gives a role's policy, or says why the role can do nothing here.
+func (s *snapshot) judgeFor(role string) (*judge, *policy.Refusal) {
+	grants := grantsOf(s.config, role, s.connection)
+	if grants == nil {
+		return nil, notGranted(role, s.connection)
+	}
+	if s.closed != nil {
+		return nil, s.closed
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.judges[role] == nil {
+		narrowed := *grants
+		narrowed.Within = s.within
+		fresh := s.schema.For(&narrowed)
+		s.judges[role] = &judge{fresh, policy.NewCache(fresh)}
+	}
+	return s.judges[role], nil
+}
+
+func grantsOf(cfg *config.Config, role, connection string) *policy.Role {
+	if configured := cfg.Role(role); configured != nil {
+		return configured.On(connection)
+	}
+	return nil
+}
+
+func notGranted(role, connection string) *policy.Refusal {
+	return policy.Refuse(policy.NotShared, "no connection %q is shared with the role %s", connection, role)
+}

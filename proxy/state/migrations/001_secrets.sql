@@ -1,0 +1,4 @@
+CREATE TABLE sqlward_secrets (
+  name  TEXT PRIMARY KEY,
+  value TEXT NOT NULL
+);
