@@ -49,6 +49,11 @@ func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, 
 		st.request.Params = policyParams(request.Params())
 	}
 	verdict := g.decide(st.request)
+	if verdict.Decision != policy.Deny {
+		if refusal := g.judge.checkParamTypes(request.ParamTypes); refusal != nil {
+			verdict = denial(refusal)
+		}
+	}
 	if verdict.Decision == policy.Allow && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
 		verdict = denial(policy.Refuse(policy.StatementDenied,
 			"this transaction has changed the schema, and sqlward can judge statements only against a committed one; commit first"))

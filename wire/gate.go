@@ -58,6 +58,8 @@ type Request struct {
 	// Params gives the values that the statement will run with, valid until Judge returns.
 	// It is nil while they are not yet known.
 	Params func() []Param
+	// ParamTypes are the numbers of the types that a PostgreSQL client declared for them. Zero declares none.
+	ParamTypes []uint32
 	// Prepared gives the text of one of the session's prepared statements.
 	Prepared func(name string) (sql string, ok bool)
 	// UncommittedDDL says that the session sees a schema that nobody else can see yet.

@@ -76,7 +76,7 @@ func files(dir string) []string {
 var full = Record{
 	Time: time.Date(2026, 3, 4, 5, 6, 7, 8000, time.UTC), Event: Statement, Session: "s", Seq: 2,
 	Agent: "a", Call: "c", Tool: "query", Arguments: `{"sql":"SELECT 1"}`,
-	Role: "analyst", Client: "127.0.0.1:5", Application: "psql", Connection: "shop", Database: "shop",
+	Person: "operator", Role: "analyst", Client: "127.0.0.1:5", Application: "psql", Connection: "shop", Database: "shop",
 	Statement: "SELECT email, password_hash\nFROM \"café\"", Verdict: policy.Allow, Code: "row_limit", Reason: "why",
 	Tables: []string{"public.a", "public.b"}, Masked: []string{"email"},
 	Rows: 3, Duration: 1500 * time.Microsecond, Outcome: Stopped, Error: "57014",

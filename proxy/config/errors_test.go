@@ -47,7 +47,7 @@ func TestProblemsInARole(t *testing.T) {
 		{"limits: {rows: 1,000}", 8, `unknown key "000"`},
 		{"limits: {rows: 99999999999999999999}", 8, "too large"},
 		{"limits: {rows: }", 8, "missing"},
-		{"limits: {rows_per_hour: 5}", 8, "unknown key"},
+		{"limits: {rows_per_day: 5}", 8, "unknown key"},
 		{"limits: {time: 10}", 8, "with its unit"},
 		{"limits: {time: 0s}", 8, "from 1ms"},
 		{"limits: {time: 500us}", 8, "from 1ms"},

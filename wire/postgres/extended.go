@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/sqlward/sqlward/wire"
@@ -11,8 +10,10 @@ import (
 func (s *session) parse(ctx context.Context, message []byte) error {
 	fields := fieldsOf(message)
 	name, text := keyOf(fields.cstring()), string(fields.cstring())
-	paramTypes := fields.rest
-	fields.take(4 * fields.uint16())
+	paramTypes := make([]uint32, fields.uint16())
+	for i := range paramTypes {
+		paramTypes[i] = uint32(fields.int32())
+	}
 	if !fields.whole() {
 		return errMalformed
 	}
@@ -27,7 +28,7 @@ func (s *session) parse(ctx context.Context, message []byte) error {
 			}
 		}
 	}
-	judged, err := s.judge(ctx, text, nil, nil)
+	judged, err := s.judge(ctx, wire.Request{SQL: text, ParamTypes: paramTypes})
 	if err != nil {
 		if name == "" {
 			s.setStatement("", nil) // as when the server fails a Parse
@@ -35,7 +36,7 @@ func (s *session) parse(ctx context.Context, message []byte) error {
 		return err
 	}
 	s.openFor(judged.Order(), name)
-	statement := &prepared{text: text, paramTypes: bytes.Clone(paramTypes), judged: judged}
+	statement := &prepared{text: text, paramTypes: paramTypes, judged: judged}
 	s.forward(message, expected{sent: msgParse, name: name, statement: statement, oldStatement: s.setStatement(name, statement)})
 	return nil
 }
@@ -80,7 +81,7 @@ func (s *session) bindPortal(ctx context.Context, message []byte) error {
 	if name != "" && !s.hasRoom(statement.text) {
 		return s.refuseUnjudged(statement.text, wire.TooManyPrepared())
 	}
-	judged, err := s.judge(ctx, statement.text, s.boundParams, statement.judged)
+	judged, err := s.judge(ctx, wire.Request{SQL: statement.text, Params: s.boundParams, ParamTypes: statement.paramTypes, Previous: statement.judged})
 	if err != nil {
 		return err
 	}

@@ -22,9 +22,8 @@ type names struct {
 }
 
 type prepared struct {
-	text string
-	// paramTypes is the end of the Parse message: a count and that many OIDs.
-	paramTypes []byte
+	text       string
+	paramTypes []uint32
 	// judged is the last verdict on it. It is nil for one made by PREPARE, until that is bound.
 	judged wire.Statement
 }

@@ -1,6 +1,9 @@
 package postgres
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Our own statements go through a named statement and portal, because a Query would destroy the
 // client's unnamed ones. The client sees nothing of them but an error.
@@ -10,20 +13,23 @@ const hidePosition = math.MaxInt32
 
 // own queues a statement of ours.
 func (s *session) own(text string) {
-	s.parseOwn(text, noParamTypes, expected{})
+	s.parseOwn(text, nil, expected{})
 	s.executeOwn(noParamValues, expected{})
 }
 
 // ownValue queues a query of ours, whose one value is stored when its reply is read.
 func (s *session) ownValue(text string, value *[]byte) {
-	s.parseOwn(text, noParamTypes, expected{})
+	s.parseOwn(text, nil, expected{})
 	s.executeOwn(noParamValues, expected{value: value})
 }
 
-func (s *session) parseOwn(text string, paramTypes []byte, reply expected) {
+func (s *session) parseOwn(text string, paramTypes []uint32, reply expected) {
 	s.sendOwn(msgClose, targetStatement, s.ownName, expected{})
-	message := appendStrings(s.begin(msgParse), s.ownName, text)
-	s.forwardOwn(append(message, paramTypes...), reply)
+	message := binary.BigEndian.AppendUint16(appendStrings(s.begin(msgParse), s.ownName, text), uint16(len(paramTypes)))
+	for _, id := range paramTypes {
+		message = binary.BigEndian.AppendUint32(message, id)
+	}
+	s.forwardOwn(message, reply)
 }
 
 func (s *session) executeOwn(values []byte, reply expected) {
@@ -43,7 +49,7 @@ func (s *session) sendOwn(kind, target byte, name string, reply expected) {
 func (s *session) failServer() {
 	if !s.serverFailed && (s.unsynced || s.status == statusInBlock) {
 		message := appendStrings(s.begin(msgParse), s.ownName, "sqlward refused a statement")
-		s.forwardOwn(append(message, noParamTypes...), expected{})
+		s.forwardOwn(append(message, 0, 0), expected{})
 		s.serverFailed = true
 	}
 }

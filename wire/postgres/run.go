@@ -9,14 +9,13 @@ import (
 )
 
 // judge asks the guard, with the session's state as the server has it.
-func (s *session) judge(ctx context.Context, text string, params func() []wire.Param, previous wire.Statement) (wire.Statement, error) {
+func (s *session) judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
 	if err := s.readSearchPath(ctx); err != nil {
 		return nil, err
 	}
 	s.reloadSchema(ctx)
-	return s.guard.Judge(ctx, wire.Request{
-		SQL: text, SearchPath: s.path.current, Params: params, Prepared: s.preparedText, UncommittedDDL: s.changedSchema, Previous: previous,
-	})
+	request.SearchPath, request.Prepared, request.UncommittedDDL = s.path.current, s.preparedText, s.changedSchema
+	return s.guard.Judge(ctx, request)
 }
 
 func (s *session) newPortal(text string, judged wire.Statement) (*portal, error) {
@@ -58,7 +57,7 @@ func outcomeOf(p *portal, err error) wire.Outcome {
 }
 
 // checkPlan has the guard judge the plan that the server makes for these values.
-func (s *session) checkPlan(ctx context.Context, p *portal, paramTypes, values []byte) error {
+func (s *session) checkPlan(ctx context.Context, p *portal, paramTypes []uint32, values []byte) error {
 	order := p.statement.Order()
 	if !order.NeedsPlan {
 		return nil
@@ -119,7 +118,7 @@ func (s *session) start(ctx context.Context, p *portal) error {
 	source := p.source()
 	order := source.statement.Order()
 	if order.Copy != nil && !p.started {
-		s.parseOwn(order.Inner, noParamTypes, expected{portal: p, shift: hidePosition})
+		s.parseOwn(order.Inner, nil, expected{portal: p, shift: hidePosition})
 		s.sendOwn(msgDescribe, targetStatement, s.ownName, expected{portal: p})
 		if err := s.await(ctx); err != nil {
 			return err

@@ -6,11 +6,8 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
-// A simple Query has no parameter types, formats or values.
-var (
-	noParamTypes  = []byte{0, 0}
-	noParamValues = []byte{0, 0, 0, 0}
-)
+// noParamValues is a Bind's count of formats and count of values, when it has none.
+var noParamValues = []byte{0, 0, 0, 0}
 
 func noParams() []wire.Param { return nil }
 
@@ -25,7 +22,7 @@ func (s *session) query(ctx context.Context, message []byte) error {
 	}
 	s.setStatement("", nil)
 	s.setPortal("", nil)
-	judged, err := s.judge(ctx, text, noParams, nil)
+	judged, err := s.judge(ctx, wire.Request{SQL: text, Params: noParams})
 	if err != nil {
 		return err
 	}
@@ -36,7 +33,7 @@ func (s *session) query(ctx context.Context, message []byte) error {
 	s.openFor(judged.Order(), "")
 	if judged.Order().NeedsPlan {
 		confined := s.confine(p)
-		if err := s.checkPlan(ctx, p, noParamTypes, noParamValues); err != nil {
+		if err := s.checkPlan(ctx, p, nil, noParamValues); err != nil {
 			return err
 		}
 		s.release(confined)
