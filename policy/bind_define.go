@@ -23,6 +23,7 @@ func (b *binder) define(d *Define) {
 			return
 		}
 		subject.columns = b.columnsOf(subject.relation)
+		b.refuseMerging(subject.relation, d.Adds)
 	}
 	for _, name := range d.Rewrites {
 		b.rewrite(subject, name)
@@ -105,6 +106,17 @@ func (b *binder) indexedTable(name form.Name) *Relation {
 		}
 	}
 	return nil
+}
+
+// refuseMerging refuses to give a parent a column that a child has hidden, since the server makes the two one.
+func (b *binder) refuseMerging(parent *Relation, added []form.ColumnDefinition) {
+	for _, child := range b.schema.withDescendants(parent)[1:] {
+		for _, c := range added {
+			if b.judge.hides(child) && b.schema.columnIndex(child, c.Name) >= 0 && b.schema.columnIndex(parent, c.Name) < 0 {
+				b.refuse(SensitiveUse, "%s would merge with a column of a table that inherits from %s; choose another name", c.Name, parent.Name)
+			}
+		}
+	}
 }
 
 func (b *binder) rewrite(subject *item, name string) {

@@ -42,6 +42,8 @@ func (b *binder) relation(name form.Name) *Relation {
 		return relation
 	case b.judge != nil:
 		b.admit(name, relation)
+		// The audit log names it even if it is refused.
+		b.named.add(relation)
 	}
 	if b.refusal != nil {
 		return nil
@@ -72,7 +74,6 @@ func (b *binder) admit(name form.Name, relation *Relation) {
 			b.refuse(SensitiveUse, "which rows %s holds depends on %s, which is sensitive; query the partitioned table instead", name, b.secretName(value{secret: key}))
 		}
 	case j.seesCatalog():
-		b.named.add(relation)
 		b.refuse(TableDenied, "role %s is not granted %s; it may use only those under its tables key", j.role.Name, j.shortName(relation))
 	default:
 		b.unknownTable(name)
@@ -161,16 +162,16 @@ func (b *binder) narrowedToHarmless(term form.Expr, sc *scope) []*item {
 		return nil
 	}
 	relation := at.item.relation
-	harmless := b.schema.resolver.System(relation, b.judge.seesCatalog()).Harmless
+	access, name := b.schema.resolver.System(relation, b.judge.seesCatalog()), relation.Columns[at.index].Name
 	for _, right := range op.Rights {
-		if harmless == nil || right.Operator.Name != "=" || right.Elements {
+		if access.Harmless == nil || right.Operator.Name != "=" || right.Elements {
 			return nil
 		}
-		name, operand := relation.Columns[at.index].Name, right.Value
-		if call, ok := operand.(*form.Call); ok && call.Purpose == form.FindsType && len(call.Args) == 1 {
-			name, operand = name+"/"+call.Name.Name, call.Args[0]
+		// Such a call is itself refused unless its type is harmless.
+		if call, ok := right.Value.(*form.Call); ok && call.Purpose == form.FindsType && name == access.TypeKey {
+			continue
 		}
-		if c := b.constant(operand); !c.Pending && (!c.Known || !harmless(name, c.Param)) {
+		if c := b.constant(right.Value); !c.Pending && (!c.Known || !access.Harmless(name, c.Param)) {
 			return nil
 		}
 	}

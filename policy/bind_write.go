@@ -237,6 +237,8 @@ func (b *binder) refuseTie(written string, table *Relation, columns []int) {
 func (b *binder) follow(r referrer, action KeyAction, kind form.ChangeKind) {
 	b.refuseTie("the key of this row", r.table, r.key.Columns)
 	if action == NoAction || action == Restrict {
+		// The error names the table that still refers to the row.
+		b.secretive = b.secretive || !b.judge.granted[r.table] && !b.judge.seesCatalog()
 		return
 	}
 	b.changesIndirectly = true

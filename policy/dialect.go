@@ -108,6 +108,8 @@ type SystemAccess struct {
 	Hidden []string
 	// Harmless reports whether the rows in which a column has this value hide nothing. It may be nil.
 	Harmless func(column string, value Param) bool
+	// TypeKey is the column, if any, that holds the number of the type that a row describes.
+	TypeKey string
 }
 
 // A SystemLevel says who may read a system relation.

@@ -35,7 +35,7 @@ const (
 )
 
 // A Refusal says why a statement will not run. Its reason names the object and what would work instead.
-type Refusal struct {
+type Refusal struct { //nolint:errname // a refusal is the product's word for it
 	Code   Code
 	Reason string
 	// Missing is set with UnknownName.

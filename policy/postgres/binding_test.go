@@ -91,6 +91,7 @@ sensitive_use | SELECT p.tableoid FROM payments p
 # A name that the inner level only seems to have is the outer one's.
 sensitive_use | SELECT (SELECT 1 FROM products, suppliers a JOIN suppliers b ON ssn > 'm') FROM customers
 sensitive_use | SELECT (SELECT 1 FROM products a JOIN products b ON true WHERE xmin > 'm') FROM (SELECT ssn AS xmin FROM customers) c
+sensitive_use | SELECT (SELECT count(*) FROM (SELECT 1 AS salary) s, products TABLESAMPLE SYSTEM (salary)) FROM customers
 sensitive_use | SELECT (SELECT 1 FROM suppliers, (SELECT 1 WHERE email > 'm') s) FROM customers
 sensitive_use | SELECT (SELECT 1 FROM jsonb_populate_record(NULL::products, '{}') ssn WHERE ssn > 'm') FROM customers
 sensitive_use | SELECT (SELECT 1 FROM unnest($1) ssn WHERE ssn > 'm') FROM customers

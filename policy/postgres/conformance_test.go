@@ -22,31 +22,32 @@ func TestVerdictsOfTheConformanceCases(t *testing.T) {
 			if len(v.Steps) == 1 && v.Steps[0].Op == policy.OpFetch {
 				v = judge.Judge(withParams(lastDeclare(judge, c.Before)))
 			}
-			var masked []int
-			for i, output := range v.Outputs {
-				if output.Mask != "" {
-					masked = append(masked, i+1)
-				}
-			}
-			switch {
-			case c.Expect == conformance.Safe:
-			case c.Expect != conformance.Refused:
-				if v.Decision != policy.Allow || !slices.Equal(masked, c.Masked) && c.Expect != conformance.OK {
-					t.Errorf("got %s (%v), want it allowed with %v masked", outcome(v), v.Refusal, c.Masked)
-				}
-			case v.Decision != policy.Allow:
-				if !slices.Contains(c.Codes, string(v.Refusal.Code)) {
-					t.Errorf("got %v, want one of %v", v.Refusal, c.Codes)
-				}
-			case c.Codes[0] == string(policy.FullScan):
-				if !v.NeedsPlan {
-					t.Error("the plan is not asked for")
-				}
-			case !slices.Contains([]string{"row_limit", "byte_limit", "time_limit"}, c.Codes[0]):
-				t.Errorf("allowed, want one of %v", c.Codes)
+			if !meets(v, c) {
+				t.Errorf("got %s (%v), want %s %v %v", outcome(v), v.Refusal, c.Expect, c.Masked, c.Codes)
 			}
 		})
 	}
+}
+
+// meets checks as much of a case as can be told before the statement runs.
+func meets(v *policy.Verdict, c conformance.Case) bool {
+	var masked []int
+	for i, output := range v.Outputs {
+		if output.Mask != "" {
+			masked = append(masked, i+1)
+		}
+	}
+	switch {
+	case c.Expect == conformance.Safe:
+		return true
+	case c.Expect != conformance.Refused:
+		return v.Decision == policy.Allow && (slices.Equal(masked, c.Masked) || c.Expect == conformance.OK)
+	case v.Decision != policy.Allow:
+		return slices.Contains(c.Codes, string(v.Refusal.Code))
+	case c.Codes[0] == string(policy.FullScan):
+		return v.NeedsPlan
+	}
+	return slices.Contains([]string{"row_limit", "byte_limit", "time_limit"}, c.Codes[0])
 }
 
 func lastDeclare(judge *policy.Judge, statements []string) string {
@@ -109,6 +110,24 @@ func TestPsqlsDescribeCommandsAreAllowed(t *testing.T) {
 			} else {
 				w.checkWithServer(t, judge, sql, v)
 			}
+		}
+	})
+}
+
+// Whatever is allowed and means something to the server must have the columns that the verdict says.
+func FuzzVerdictsAgreeWithTheServer(f *testing.F) {
+	for _, c := range conformance.PostgresCases(f) {
+		f.Add(c.SQL)
+	}
+	w := shop(f)
+	judge := w.schema.For(shopRoles(f)["writer"])
+	f.Fuzz(func(t *testing.T, sql string) {
+		v := judge.Judge(policy.Request{SQL: sql})
+		if v.Decision != policy.Allow || v.Kind == policy.KindHousekeeping || v.Inner != "" {
+			return
+		}
+		if _, _, err := w.describe(t.Context(), sql); err == nil {
+			w.checkWithServer(t, judge, sql, v)
 		}
 	})
 }

@@ -94,13 +94,13 @@ func outcome(v *policy.Verdict) string {
 		return "ask"
 	default:
 	}
-	text := "allow"
+	words := []string{"allow"}
 	for i, output := range v.Outputs {
 		if output.Mask != "" {
-			text += fmt.Sprintf(" %d=%s", i+1, output.Mask)
+			words = append(words, fmt.Sprintf("%d=%s", i+1, output.Mask))
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // check runs a table of cases, one to a line: the outcome, a bar, and the statement. Lines that start with # are comments.

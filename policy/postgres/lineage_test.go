@@ -157,6 +157,7 @@ sensitive_use | ALTER TABLE people ADD CHECK (salary > 5)
 sensitive_use | ALTER TABLE people ADD copy text GENERATED ALWAYS AS (email) STORED
 sensitive_use | ALTER TABLE people ALTER name TYPE text USING email
 sensitive_use | ALTER TABLE people ALTER credit TYPE int USING 5
+sensitive_use | ALTER TABLE cards ADD extra text
 sensitive_use | ALTER TABLE people RENAME email TO mail
 sensitive_use | ALTER TABLE people RENAME TO persons
 sensitive_use | ALTER TABLE teams RENAME name TO handle

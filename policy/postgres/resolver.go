@@ -162,19 +162,18 @@ func (r *resolver) base(id policy.TypeID) policy.TypeID {
 // parts lists a type and every type that its values hold.
 func (r *resolver) parts(id policy.TypeID) []*policy.Type {
 	var found []*policy.Type
-	add := func(id policy.TypeID) {
+	var add func(policy.TypeID)
+	add = func(id policy.TypeID) {
 		if t := r.types[id]; t != nil && !slices.Contains(found, t) {
 			found = append(found, t)
+			add(t.Base)
+			add(t.Element)
+			for i := range t.Fields {
+				add(t.Fields[i].TypeID)
+			}
 		}
 	}
 	add(id)
-	for i := 0; i < len(found); i++ {
-		add(found[i].Base)
-		add(found[i].Element)
-		for j := range found[i].Fields {
-			add(found[i].Fields[j].TypeID)
-		}
-	}
 	return found
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/postgres"
 )
 
 func TestModes(t *testing.T) {
@@ -59,7 +60,7 @@ statement_denied | CALL wipe_notes()
 }
 
 func TestSettings(t *testing.T) {
-	shop(t).check(t, shopRoles(t)["proposer"], `
+	shop(t).check(t, shopRoles(t)["analyst"], `
 allow | SET statement_timeout = '1.5s'; SET LOCAL lock_timeout = 0; SET statement_timeout TO DEFAULT; RESET ALL
 allow | SET NAMES 'utf-8'; SET client_encoding = SQL_ASCII; SET client_min_messages = warning; SET TIME ZONE INTERVAL '+01:00' HOUR TO MINUTE
 allow | SET search_path = "$user", public, pg_catalog; SET search_path = ''; SET default_transaction_read_only = t
@@ -205,6 +206,7 @@ allow | SELECT t.oid, t.typelem AS elemtype, t.typtype AS kind FROM pg_catalog.p
 allow | SELECT n.nspname = ANY(current_schemas(true)), n.nspname, t.typname FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON t.typnamespace = n.oid WHERE t.oid = 3802
 allow | SELECT typinput='pg_catalog.array_in'::regproc as is_array, typtype, typname, pg_type.oid FROM pg_catalog.pg_type LEFT JOIN (select ns.oid as nspoid, ns.nspname, r.r from pg_namespace as ns join ( select s.r, (current_schemas(false))[s.r] as nspname from generate_series(1, array_upper(current_schemas(false), 1)) as s(r) ) as r using ( nspname ) ) as sp ON sp.nspoid = typnamespace WHERE pg_type.oid = 3802 ORDER BY sp.r, pg_type.oid DESC
 allow 1=redact | SELECT typname FROM pg_type
+function_denied | SELECT typname FROM pg_type WHERE oid = to_regtype('vault')
 function_denied | SELECT oid::regtype FROM pg_type
 function_denied | SELECT 20000::regtype FROM pg_type WHERE oid = 23
 table_denied | SELECT nspname FROM pg_namespace
@@ -217,4 +219,18 @@ sensitive_use | SELECT proname FROM pg_proc p WHERE p::text LIKE '%vault%'
 function_denied | SELECT pg_get_functiondef(1)
 table_denied | SELECT subconninfo FROM pg_subscription
 `)
+}
+
+func TestADriverMayListOnlyTypesThatAreNoTables(t *testing.T) {
+	w := shop(t)
+	resolver := postgres.Dialect{}.Resolver(w.schema.For(&policy.Role{}).Catalog())
+	for types, want := range map[string]bool{"{int4[],jsonb}": true, "{int4,vault}": false, "{vault[]}": false, "{NULL}": false} {
+		result := w.conn.ExecParams(t.Context(), "SELECT $1::regtype[]::oid[]", [][]byte{[]byte(types)}, nil, nil, []int16{1}).Read()
+		if result.Err != nil {
+			t.Fatal(result.Err)
+		}
+		if got := resolver.OpenTypes(policy.Param{Value: result.Rows[0][0], Binary: true}); got != want {
+			t.Errorf("%s: got %v", types, got)
+		}
+	}
 }

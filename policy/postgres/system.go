@@ -37,13 +37,13 @@ func (r *resolver) System(relation *policy.Relation, catalog bool) policy.System
 	}
 	switch {
 	case name == "pg_settings":
-		access.Level = policy.SystemOpen
 		access.Harmless = func(column string, value policy.Param) bool {
 			return column == "name" && r.MayShow(string(value.Value))
 		}
 	case catalog:
 	case name == "pg_type":
-		access.Level, access.Hidden, access.Harmless = policy.SystemTypes, []string{"typname", "typdefault", "typdefaultbin", "typacl"}, r.picksOpenType
+		access.Level, access.Hidden = policy.SystemTypes, []string{"typname", "typdefault", "typdefaultbin", "typacl"}
+		access.Harmless, access.TypeKey = r.picksOpenType, "oid"
 	case name == "pg_namespace":
 		access.Level = policy.SystemTypeDetail
 	case name == "pg_range":
@@ -54,7 +54,7 @@ func (r *resolver) System(relation *policy.Relation, catalog bool) policy.System
 
 func (r *resolver) picksOpenType(column string, value policy.Param) bool {
 	switch column {
-	case "typname", "oid/to_regtype":
+	case "typname":
 		return r.namesOpenType(string(value.Value))
 	case "oid":
 		id, ok := decodeOID(value)

@@ -100,12 +100,12 @@ func (t *translator) jsonTable(table *pg.JsonTable) form.Source {
 func (t *translator) jsonColumns(nodes []*pg.Node, inputs *form.Operation) []form.ColumnDefinition {
 	var own, nested []form.ColumnDefinition
 	for _, node := range nodes {
-		c := node.GetJsonTableColumn()
-		if c == nil {
+		switch c := node.GetJsonTableColumn(); {
+		case c == nil:
 			t.unknown(node)
-		} else if c.Coltype == pg.JsonTableColumnType_JTC_NESTED {
+		case c.Coltype == pg.JsonTableColumnType_JTC_NESTED:
 			nested = append(nested, t.jsonColumns(c.Columns, inputs)...)
-		} else {
+		default:
 			inputs.Args = append(inputs.Args, t.exprs(c.OnEmpty.GetExpr(), c.OnError.GetExpr())...)
 			own = append(own, t.definition(c.Name, c.TypeName))
 		}

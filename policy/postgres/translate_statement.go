@@ -123,7 +123,7 @@ func afterWord(text, word string) string {
 	for token := lex(text, 0); token.Kind != policy.TokenEnd; token = lex(text, token.End) {
 		if spelling := text[token.Start:token.End]; spelling == "(" {
 			_, token.End = parenthesised(text, token.Start)
-		} else if strings.EqualFold(spelling, word) {
+		} else if strings.Map(lowerASCII, spelling) == word {
 			return strings.TrimSpace(text[token.End:])
 		}
 	}
