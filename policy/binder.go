@@ -51,6 +51,7 @@ type binder struct {
 	// literals are the offsets of those bound as values, and examined those whose value was looked at.
 	literals []int
 	examined map[int]bool
+	ranges   []KeyRange
 
 	looksUpTypes, changesSetting, locks                                bool
 	needsPlan, needsParams, runsUserCode, changesIndirectly, secretive bool
@@ -224,9 +225,19 @@ func (b *binder) typeNamed(name form.TypeName) TypeID {
 	return b.schema.resolver.Cast(b.castSite(nil, 0), name).Type
 }
 
-// inertLiterals gives the offsets of the literals that any other of their kind could replace.
-func (b *binder) inertLiterals() []int {
-	inert := slices.DeleteFunc(b.literals, func(at int) bool { return at < 0 || b.examined[at] })
+// idleLiterals gives the offsets of the literals that any other of their kind could replace,
+// and the ranges whose ends could move as long as they stay as short, or as long.
+func (b *binder) idleLiterals() (inert []int, ranges []KeyRange) {
+	ends := map[int]bool{}
+	for _, r := range b.ranges {
+		ends[r.Low], ends[r.High] = true, true
+	}
+	inert = slices.DeleteFunc(b.literals, func(at int) bool { return at < 0 || b.examined[at] })
 	slices.Sort(inert)
-	return slices.Compact(inert)
+	for at := range ends {
+		if _, idle := slices.BinarySearch(inert, at); !idle {
+			b.ranges = nil // their ends then all count as examined
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(inert), func(at int) bool { return ends[at] }), b.ranges
 }

@@ -33,8 +33,15 @@ type cacheEntry struct {
 	bytes    int
 }
 
-// A cacheReading lists the literals that a verdict depends on, by their order in the statement.
-type cacheReading []int32
+// A cacheReading says what a verdict depends on. It gives literals by their order in the statement.
+type cacheReading struct {
+	literals []int32
+	ranges   []KeyRange
+}
+
+func (r cacheReading) equal(other cacheReading) bool {
+	return slices.Equal(r.literals, other.literals) && slices.Equal(r.ranges, other.ranges)
+}
 
 // A cacheKey is the reusable space in which one statement's keys are built.
 type cacheKey struct {
@@ -49,7 +56,7 @@ func NewCache(judge *Judge) *Cache {
 	return &Cache{judge: judge, entries: map[string]cacheEntry{}}
 }
 
-// Judge gives the verdict that the judge would. Only its Inert offsets may be those of another statement.
+// Judge gives the verdict that the judge would. Only the offsets in Inert and Ranges may be those of another statement.
 func (c *Cache) Judge(request Request) *Verdict {
 	if CheckText(request.SQL) != nil {
 		return c.judge.Judge(request)
@@ -85,17 +92,17 @@ func (c *Cache) remember(key *cacheKey, sql string, verdict *Verdict) {
 	entry := cacheEntry{verdict: verdict, bytes: len(sql) + cachedSize(verdict)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(reading) == 0 {
+	if reading.equal(cacheReading{}) {
 		c.put(key.shape, entry)
 		return
 	}
 	c.put(key.with(sql, reading), entry)
 	readings := c.entries[string(key.shape)].readings
-	if slices.ContainsFunc(readings, func(known cacheReading) bool { return slices.Equal(known, reading) }) {
+	if slices.ContainsFunc(readings, reading.equal) {
 		return
 	}
 	readings = append([]cacheReading{reading}, readings[:min(len(readings), cacheMaxReadings-1)]...)
-	c.put(key.shape, cacheEntry{readings: readings, bytes: len(readings) * 4 * len(key.literals)})
+	c.put(key.shape, cacheEntry{readings: readings, bytes: len(readings) * 16 * len(key.literals)})
 }
 
 // put makes room by dropping entries at random, which needs no bookkeeping on a hit.
@@ -140,11 +147,37 @@ func (k *cacheKey) setShape(dialect Dialect, request Request) {
 // with gives the shape's key followed by some literals. The result lasts until the next call.
 func (k *cacheKey) with(sql string, reading cacheReading) []byte {
 	k.full = append(append(k.full[:0], k.shape...), 0, 0) // no marker is two NULs
-	for _, i := range reading {
-		k.full = binary.BigEndian.AppendUint32(k.full, uint32(i))
-		k.full = appendCounted(k.full, sql[k.literals[i].Start:k.literals[i].End])
+	k.full = binary.BigEndian.AppendUint32(k.full, uint32(len(reading.ranges)))
+	for _, r := range reading.ranges {
+		k.full = binary.BigEndian.AppendUint64(k.full, uint64(r.Low)<<32|uint64(r.High))
+		k.full = append(k.full, cacheFlag(r.isShort(k.literal(sql, r.Low), k.literal(sql, r.High))))
+	}
+	for _, i := range reading.literals {
+		k.full = appendCounted(binary.BigEndian.AppendUint32(k.full, uint32(i)), k.literal(sql, int(i)))
 	}
 	return k.full
+}
+
+func (k *cacheKey) literal(sql string, i int) string {
+	return sql[k.literals[i].Start:k.literals[i].End]
+}
+
+// rangesOf gives a verdict's ranges by the order of their literals. It gives none unless all are between
+// bare numbers, whose text is what the judge read.
+func (k *cacheKey) rangesOf(sql string, verdict *Verdict) (ranges []KeyRange) {
+	number := func(offset int) (int, bool) {
+		i, found := slices.BinarySearchFunc(k.literals, offset, func(span Span, offset int) int { return span.Start - offset })
+		return i, found && SkipDigits(sql, offset) == k.literals[i].End
+	}
+	for _, r := range verdict.Ranges {
+		low, lowBare := number(r.Low)
+		high, highBare := number(r.High)
+		if !lowBare || !highBare {
+			return nil
+		}
+		ranges = append(ranges, KeyRange{Low: low, High: high, Most: r.Most})
+	}
+	return ranges
 }
 
 // readingOf lists the literals that a verdict does not declare inert. One that quotes the statement depends on all.
@@ -156,10 +189,13 @@ func (k *cacheKey) readingOf(sql string, verdict *Verdict) cacheReading {
 		}
 		inert[offset] = true
 	}
-	var reading cacheReading
+	reading := cacheReading{ranges: k.rangesOf(sql, verdict)}
+	for _, r := range reading.ranges {
+		inert[k.literals[r.Low].Start], inert[k.literals[r.High].Start] = true, true
+	}
 	for i, literal := range k.literals {
 		if !inert[literal.Start] || verdict.Inner != "" {
-			reading = append(reading, int32(i))
+			reading.literals = append(reading.literals, int32(i))
 		}
 	}
 	return reading

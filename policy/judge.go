@@ -151,7 +151,7 @@ func (b *binder) qualify(statement Statement, v *Verdict) {
 		b.qualify(s.Statement, v)
 		return
 	case *Run:
-		v.Inert = b.inertLiterals()
+		v.Inert, v.Ranges = b.idleLiterals()
 	case *Prepare:
 		v.withoutRunning(KindHousekeeping)
 	case *Explain:
@@ -167,7 +167,7 @@ func (b *binder) qualify(statement Statement, v *Verdict) {
 		if v.Decision == Allow {
 			v.Refusal = Refuse(WriteDenied, "only a read can run here; send a change with propose_change")
 		}
-		v.Decision, v.Inert = Deny, nil
+		v.Decision, v.Inert, v.Ranges = Deny, nil, nil
 	} else if !leavesNoState(statement) || b.changesSetting {
 		*v = *denied(Refuse(StatementDenied, "only a read that leaves nothing behind can run here: no settings, transactions, cursors, prepared statements or COPY"))
 	}

@@ -190,8 +190,21 @@ func (b *binder) readsFewRows(it *item, known map[ref]*bounds) bool {
 		if k.low == nil || k.high == nil || !isInteger(it.columns[key[0]].class) {
 			return false
 		}
-		low, lowErr := strconv.ParseInt(string(b.constant(k.low).Value), 10, 62)
-		high, highErr := strconv.ParseInt(string(b.constant(k.high).Value), 10, 62)
-		return lowErr == nil && highErr == nil && high-low < most
+		r := KeyRange{Low: k.low.At, High: k.high.At, Most: most}
+		b.ranges = append(b.ranges, r)
+		return r.isShort(k.low.Text, k.high.Text)
 	})
+}
+
+// A KeyRange is a pair of literals, by byte offset, that bound a unique integer column.
+type KeyRange struct {
+	Low, High int
+	// Most is how many rows the range may span and still need no plan.
+	Most int64
+}
+
+func (r KeyRange) isShort(lowText, highText string) bool {
+	low, lowErr := strconv.ParseInt(lowText, 10, 62)
+	high, highErr := strconv.ParseInt(highText, 10, 62)
+	return lowErr == nil && highErr == nil && high-low < r.Most
 }

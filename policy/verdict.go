@@ -66,6 +66,8 @@ type Verdict struct {
 
 	// Inert gives, in order, the byte offsets of the literals whose values had no bearing on the verdict.
 	Inert []int
+	// Ranges lists the pairs of literals that bore on it only by how far apart they are.
+	Ranges []KeyRange
 }
 
 // A Kind says what a statement does with data.

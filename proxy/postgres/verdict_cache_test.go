@@ -42,7 +42,7 @@ func judgeOfShop(t testing.TB, server *testdb.Server) *policy.Judge {
 func requireFreshVerdict(t *testing.T, cache *policy.Cache, judge *policy.Judge, request policy.Request) {
 	t.Helper()
 	cached, fresh := *cache.Judge(request), *judge.Judge(request)
-	cached.Inert, fresh.Inert = nil, nil
+	cached.Inert, fresh.Inert, cached.Ranges, fresh.Ranges = nil, nil, nil, nil
 	if !reflect.DeepEqual(cached, fresh) {
 		t.Errorf("%+v:\ncached %+v\nfresh  %+v", request, cached, fresh)
 	}
@@ -57,6 +57,8 @@ func FuzzCachedVerdictEqualsFresh(f *testing.F) {
 		"SELECT * FROM customers ORDER BY 1", "SELECT * FROM customers ORDER BY - -1", "SELECT * FROM customers ORDER BY (1)",
 		"SELECT DISTINCT ON (1) * FROM customers", "SELECT id, name, country, email FROM customers GROUP BY ROLLUP (1), (2, 3)",
 		"SELECT * FROM customers UNION ALL SELECT * FROM customers ORDER BY 1", "SELECT * FROM events WHERE id BETWEEN -1 AND 5",
+		"SELECT * FROM events WHERE id BETWEEN 1 AND 5", "SELECT * FROM events WHERE id >= 249990 AND id < 250001",
+		"SELECT * FROM events a, events b WHERE a.id BETWEEN '1' AND 9 AND b.id BETWEEN 2 AND - -7",
 		"SELECT set_config('application_name', 'a', false), current_setting('jit')", "SELECT 1::float(10), interval '1' second(2)",
 		"SELECT 'orders'::regclass, pg_input_is_valid('1', 'int')", "SELECT setting FROM pg_settings WHERE name = 'jit'",
 		"SET statement_timeout = 100", "COPY (SELECT 1) TO STDOUT (DELIMITER ',')", "SELECT initcap('1'), initcap(1), 1 + 1.5",
@@ -86,6 +88,7 @@ func TestCacheSharesAVerdictWithoutAllocating(t *testing.T) {
 	cache := policy.NewCache(judgeOfShop(t, testdb.Get(t, testdb.Postgres18)))
 	for _, format := range []string{
 		"SELECT * FROM events WHERE id = %d",
+		"SELECT * FROM events WHERE id BETWEEN %d AND %[1]d",
 		"SELECT id, email FROM customers WHERE name <> '%d' AND id > -%[1]d ORDER BY 1 LIMIT %[1]d",
 	} {
 		first, next := cache.Judge(policy.Request{SQL: fmt.Sprintf(format, 1)}), policy.Request{SQL: fmt.Sprintf(format, 234)}
