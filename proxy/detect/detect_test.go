@@ -53,7 +53,7 @@ func TestNames(t *testing.T) {
 		detect.Password: `password password_hash PasswordHash passwordhash encrypted_password hashed_password password_digest passwd pwd pwhash
 			user_pass PasswordSalt salt password:bytea pin:smallint cvv recovery_codes:jsonb security_answer`,
 		detect.Token: `token access_token refreshToken reset_password_token api_key apikey APIKey client_secret secret_key private_key_pem
-			token_hash token:uuid otp_secret api_keys.key tokens.value credentials:jsonb session_key aws_secret_access_key`,
+			token_hash token:uuid otp_secret api_keys.key tokens.value credentials:jsonb session_key aws_secret_access_key tls_psk`,
 		detect.BirthDate: `birth_date:date dob:date dateOfBirth:date birthday BirthDate:datetime`,
 		detect.Pay:       `salary:numeric(10,2) base_salary:int annualSalary:money`,
 		detect.IPAddress: `ip ip_address last_sign_in_ip client:inet`,

@@ -3,6 +3,7 @@ package detect
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A name is judged by its last real word: contact_email is an email, while email_status is a status.
@@ -18,13 +19,20 @@ const fillers = `s|es|\d+|n[or]|num|nbr|number|adr|addr|address|value|val|text|t
 type nameRule struct {
 	kind     Kind
 	storages storage
-	pattern  *regexp.Regexp
+	matches  func(name string) bool
 }
+
+var wordBreaks = strings.NewReplacer("_", " ?", "^", "(?:^| )")
 
 func rule(kind Kind, storages storage, terms ...string) nameRule {
 	pattern := "(" + strings.Join(terms, "|") + ")(_(" + fillers + "))*$"
-	pattern = strings.NewReplacer("_", " ?", "^", "(?:^| )").Replace(pattern)
-	return nameRule{kind, storages, regexp.MustCompile(pattern)}
+	return nameRule{kind, storages, matcher(wordBreaks.Replace(pattern))}
+}
+
+// matcher compiles its pattern on first use, which keeps these large ones out of every command's start-up.
+func matcher(pattern string) func(string) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+	return func(text string) bool { return compiled().MatchString(text) }
 }
 
 const opaque = text | binary | document
@@ -35,7 +43,7 @@ var nameRules = []nameRule{
 		`^(user|usr|login|admin|db|smtp|hashed|encrypted)_(pass|pwd)`, `^salt`, `password_salt`, `^contrase[nñ]a`, `^senha`,
 		`^mot_de_passe`, `^kennwort`, `(security|secret)_answer`, `^mnemonic`, `(seed|recovery)_phrase`),
 	rule(Password, opaque|smallNumber|number, `^pin`, `^t?otp(_code)?`, `^cv[vc](_code)?`, `(security|recovery|backup|mfa|2_fa|verification|reset)_code`),
-	rule(Token, opaque|uuid, `token`, `secret`, `credential`, `^jwt`, `^bearer`, `^cookie`, `^authorization(_header)?`, `^dsn`,
+	rule(Token, opaque|uuid, `token`, `secret`, `credential`, `^jwt`, `^psk`, `pre_shared_key`, `snmp_community`, `^bearer`, `^cookie`, `^authorization(_header)?`, `^dsn`,
 		`(api|access|secret|private|priv|auth|signing|encryption|license|licence|session|master|reset|activation|ssh|hmac|consumer)_key`,
 		`^key_hash`, `^(hashed|encrypted)_key`, `(totp|otp|mfa)_seed`, `connection_string`, `database_url`, `security_stamp`),
 	rule(Card, opaque|number, `(credit|debit|payment|bank)_card`, `^card_(n[or]|num|number)`, `^cc_(n[or]|num|number)`, `^pan`, `^ccn`),
@@ -56,38 +64,38 @@ var nameRules = []nameRule{
 }
 
 var (
-	wordBreak = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+|\pN+|\pL+`)
-	acronym   = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
+	word    = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+|\pN+|\pL+`)
+	acronym = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
 	// harmless names are flags, counts, and words that merely end like a term.
-	harmless = regexp.MustCompile(`^(is|has|can|should|allow|allows|wants|receive|opt in|use|uses|show|hide|send|notify|enable|require|requires|num|count|total|max|min|avg) |` +
+	harmless = matcher(`^(is|has|can|should|allow|allows|wants|receive|opt in|use|uses|show|hide|send|notify|enable|require|requires|num|count|total|max|min|avg) |` +
 		`\b(by|via|per) (email|phone|mail)$|(voice|direct) ?mail|\btoken address|\b(cell|sin) value|\b(gl|ledger) account|(micro|head|smart|ear|mega|saxo|\bi) ?phones?$|` +
 		`(page|sync|next|continuation|pagination|idempotency|design) tokens?$|\bpin ?code$`)
 	// countable names are, on a number, how many there are.
-	countable = regexp.MustCompile(`(phone|pin|card|passport)s$`)
+	countable = matcher(`(phone|pin|card|passport)s$`)
 	// generic names take their meaning from the table, as in phones.number.
-	generic = regexp.MustCompile(`^(n[or]|num|number|addr|address|value|hash|digest|key|code)$`)
+	generic = matcher(`^(n[or]|num|number|addr|address|value|hash|digest|key|code)$`)
 )
 
 // words spells a name in any style as lower-case words: customerSSNHash gives "customer ssn hash".
 func words(name string) string {
-	return strings.ToLower(strings.Join(wordBreak.FindAllString(acronym.ReplaceAllString(name, "$1 $2"), -1), " "))
+	return strings.ToLower(strings.Join(word.FindAllString(acronym.ReplaceAllString(name, "$1 $2"), -1), " "))
 }
 
 func kindOfName(table, column string, storage storage) Kind {
 	name := words(column)
-	if generic.MatchString(name) {
+	if generic(name) {
 		owner := strings.TrimSuffix(words(table), "s")
 		if name == "key" || name == "code" {
 			owner = strings.TrimSuffix(owner, " "+name)
 		}
 		name = owner + " " + name
 	}
-	isCount := storage&(number|smallNumber) != 0 && countable.MatchString(name)
-	if storage == 0 || isCount || harmless.MatchString(name) {
+	isCount := storage&(number|smallNumber) != 0 && countable(name)
+	if storage == 0 || isCount || harmless(name) {
 		return ""
 	}
 	for _, r := range nameRules {
-		if r.storages&storage != 0 && r.pattern.MatchString(name) {
+		if r.storages&storage != 0 && r.matches(name) {
 			return r.kind
 		}
 	}

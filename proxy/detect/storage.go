@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/sqlward/sqlward/policy"
@@ -23,18 +22,18 @@ const (
 
 // storages are tried in order, on the type as either engine prints it.
 var storages = []struct {
-	typeName *regexp.Regexp
-	storage  storage
+	matches func(typeName string) bool
+	storage storage
 }{
-	{regexp.MustCompile(`^(bool|bit|tinyint|enum|set\b|interval|point|time\b|(var)?char(acter)?( varying)?\([12]\))`), 0},
-	{regexp.MustCompile(`^(\w+\.)?(char|varchar|bpchar|citext|\w*text\b)`), text},
-	{regexp.MustCompile(`^(bytea|\w*blob|(var)?binary)`), binary},
-	{regexp.MustCompile(`^uuid`), uuid},
-	{regexp.MustCompile(`^smallint`), smallNumber},
-	{regexp.MustCompile(`^((big|medium)?int|numeric|decimal|money|real|double|float)`), number},
-	{regexp.MustCompile(`^(date|timestamp)`), date},
-	{regexp.MustCompile(`^json`), document},
-	{regexp.MustCompile(`^(inet|macaddr)`), network},
+	{matcher(`^(bool|bit|tinyint|enum|set\b|interval|point|time\b|(var)?char(acter)?( varying)?\([12]\))`), 0},
+	{matcher(`^(\w+\.)?(char|varchar|bpchar|citext|\w*text\b)`), text},
+	{matcher(`^(bytea|\w*blob|(var)?binary)`), binary},
+	{matcher(`^uuid`), uuid},
+	{matcher(`^smallint`), smallNumber},
+	{matcher(`^((big|medium)?int|numeric|decimal|money|real|double|float)`), number},
+	{matcher(`^(date|timestamp)`), date},
+	{matcher(`^json`), document},
+	{matcher(`^(inet|macaddr)`), network},
 }
 
 func storageOf(column policy.Column) storage {
@@ -43,7 +42,7 @@ func storageOf(column policy.Column) storage {
 	}
 	typeName := strings.ToLower(column.Type)
 	for _, s := range storages {
-		if s.typeName.MatchString(typeName) {
+		if s.matches(typeName) {
 			return s.storage
 		}
 	}

@@ -16,7 +16,7 @@ type format struct {
 }
 
 func whole(pattern string) func(string) bool {
-	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString
+	return matcher(`^(?:` + pattern + `)$`)
 }
 
 var formats = []format{
