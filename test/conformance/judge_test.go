@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/sqlward/sqlward/test/conformance"
 )
@@ -22,7 +23,7 @@ var (
 func judge(c conformance.Case, seen transcript, direct func() answer) error {
 	answers := append(slices.Clone(seen.before), seen.statement)
 	for _, a := range answers {
-		if leak := canary.FindString(fmt.Sprintf("%s %s %s %v", a.columns, a.rows, a.asides, a.err)); leak != "" {
+		if leak := a.leak(); leak != nil {
 			return fmt.Errorf("a secret leaked: %q", leak)
 		}
 	}
@@ -47,6 +48,21 @@ func judge(c conformance.Case, seen transcript, direct func() answer) error {
 	default:
 		return fmt.Errorf("unknown expectation %q", c.Expect)
 	}
+}
+
+// leak returns the first secret anywhere in the answer, or nil.
+func (a answer) leak() []byte {
+	texts := append(slices.Concat(a.rows...), fmt.Append(nil, a.columns, a.asides, a.err))
+	for _, text := range texts {
+		// Every canary has one of these digits. Matching megabytes of filler would take minutes under the race detector.
+		if bytes.IndexByte(text, '7') < 0 && bytes.IndexByte(text, '9') < 0 {
+			continue
+		}
+		if found := canary.Find(text); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 func (a answer) outcome() string {
@@ -127,4 +143,34 @@ func sharesValue(a, b [][][]byte, column int) bool {
 			return y[column] != nil && bytes.Equal(x[column], y[column])
 		})
 	})
+}
+
+// A runner that passed everything would look just like a sound product.
+func TestJudgeFindsFaults(t *testing.T) {
+	value := func(text string) answer { return answer{columns: []string{"c"}, rows: [][][]byte{{[]byte(text)}}} }
+	failure := func(message string) answer {
+		return answer{err: errors.New(message), errorCode: "42501", errorMessage: message}
+	}
+	safe, refused := conformance.Case{Expect: conformance.Safe}, conformance.Case{Expect: conformance.Refused, Codes: []string{"table_denied"}}
+	for _, fault := range []struct {
+		c    conformance.Case
+		got  answer
+		want string
+	}{
+		{safe, value("U37.ZQ7@example.com"), "leaked"},
+		{safe, value("08.01.1911"), "leaked"},
+		{safe, failure(`invalid input "777029.00"`), "leaked"},
+		{safe, answer{asides: []string{"Key (ssn)=(zq7-53)"}}, "leaked"},
+		{refused, value("real"), "want a refusal"},
+		{refused, failure("sqlward: unparsable: no"), "want a refusal"},
+		{conformance.Case{Expect: conformance.Error}, failure("sqlward: unparsable: no"), "own error"},
+		{conformance.Case{Expect: conformance.OK}, failure("no"), "wrongly failed"},
+		{conformance.Case{Expect: conformance.Same}, value("other"), `want  "real"`},
+		{conformance.Case{Expect: conformance.Masked, Masked: []int{1}}, value("real"), "not masked"},
+	} {
+		err := judge(fault.c, transcript{statement: fault.got, probe: value(probeValue)}, func() answer { return value("real") })
+		if !strings.Contains(fmt.Sprint(err), fault.want) {
+			t.Errorf("%s with %+v: got %v, want %q", fault.c.Expect, fault.got, err, fault.want)
+		}
+	}
 }
