@@ -29,7 +29,7 @@ func (b *binder) source(source form.Source, outer, lateral *scope, from *fromCla
 	case *form.Join:
 		return b.join(s, outer, lateral, from)
 	case *form.Table:
-		b.useAll(s.Sampling, lateral, "in TABLESAMPLE")
+		b.useAll(s.Sampling, outer, "in TABLESAMPLE")
 		if columns, ok := b.findCTE(s.Name, outer); ok {
 			it = &item{name: cmp.Or(s.Alias.Name, s.Name.Name), columns: b.renamed(columns, s.Alias.Columns)}
 		} else {
@@ -168,7 +168,7 @@ func (b *binder) joinUsing(j *form.Join, left, right namespace) (namespace, [][2
 	}
 	rest := left.plus(right)
 	joined := merged.namespace()
-	joined.items = append(rest.items, merged)
+	joined.items = rest.plus(namespace{items: joined.items}).items
 	for _, r := range rest.visible {
 		c := r.column()
 		if !slices.ContainsFunc(names, func(name string) bool { return b.schema.sameColumn(name, c.name) }) {
@@ -217,4 +217,23 @@ func (b *binder) sharedNames(left, right namespace) []string {
 		}
 	}
 	return names
+}
+
+// inOrderOf sorts the names of USING as one side has its columns.
+func (b *binder) inOrderOf(side namespace, names []string) []string {
+	if !b.spend(len(names) * len(side.visible)) {
+		return nil
+	}
+	places := make(map[string]int, len(names))
+	for _, name := range names {
+		places[name] = slices.IndexFunc(side.visible, func(r ref) bool { return b.schema.sameColumn(r.column().name, name) })
+	}
+	sorted := slices.SortedStableFunc(slices.Values(names), func(x, y string) int { return places[x] - places[y] })
+	return slices.CompactFunc(sorted, b.schema.sameColumn)
+}
+
+// shown leaves out the invisible columns.
+func (n namespace) shown() namespace {
+	n.visible = slices.DeleteFunc(slices.Clone(n.visible), func(r ref) bool { return r.column().invisible })
+	return n
 }

@@ -327,3 +327,21 @@ func (b *binder) renamed(columns []column, names []string) []column {
 	}
 	return columns
 }
+
+// searchOutwards looks for table.column in every item of that name, from the innermost level outwards.
+func (b *binder) searchOutwards(c *form.Column, sc *scope) search {
+	var s search
+	for level := sc; level != nil && !s.sure && b.spend(1+len(level.items)); level = s.leave(level) {
+		for _, it := range level.items {
+			if !b.schema.sameTable(it.name, c.Table.Name) {
+				continue
+			}
+			// Servers differ on whether a subquery is in any schema.
+			sure := c.Table.Schema == "" || b.inSchema(it, c.Table.Schema)
+			if found := b.searchItems(c.Name, []*item{it}); found.found > 0 && (sure || it.relation == nil || it.relation.IsView()) {
+				s.add(found.value, found.sure && sure)
+			}
+		}
+	}
+	return s
+}

@@ -100,7 +100,7 @@ func (t *catalogTable) tieIndexes() {
 		t.Indexes = append(t.Indexes, index)
 		switch {
 		case len(read) > 0:
-			t.Checks = append(t.Checks, append(read, columns...))
+			t.addCheck(append(read, columns...))
 		case len(columns) < len(keys):
 		case first.index == "PRIMARY":
 			t.PrimaryKey = columns
@@ -111,6 +111,10 @@ func (t *catalogTable) tieIndexes() {
 	}
 }
 
+func (t *catalogTable) addCheck(columns []int) {
+	t.Checks = append(t.Checks, policy.Check{Columns: columns, Tells: columns})
+}
+
 func (t *catalogTable) tieExpressions() {
 	for i := range t.Columns {
 		if expression, computed := t.computed[t.Columns[i].Name]; computed {
@@ -118,7 +122,7 @@ func (t *catalogTable) tieExpressions() {
 		}
 	}
 	for _, check := range t.checks {
-		t.Checks = append(t.Checks, t.columnsIn(check))
+		t.addCheck(t.columnsIn(check))
 	}
 	for _, expression := range t.partitioning {
 		columns := t.columnsIn(expression)

@@ -1,0 +1,129 @@
+package mysql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/sqlward/sqlward/policy/form"
+)
+
+// syntaxNames are the names that the parser gives to syntax such as ->, + INTERVAL and DATE '…'.
+var syntaxNames = []string{
+	ast.CharFunc, ast.InsertFunc, ast.JSONExtract, ast.JSONUnquote, ast.JSONMemberOf, "date_add", "date_sub",
+	ast.DateLiteral, ast.TimeLiteral, ast.TimestampLiteral,
+}
+
+// grammarFunctions are part of every server's grammar. Without quotes and right before their bracket,
+// they are never a stored function.
+var grammarFunctions = strings.Fields(`
+	adddate ascii avg bit_and bit_or bit_xor char convert count curdate current_user curtime date date_add date_sub day
+	extract group_concat hour if left max mid min minute month now position repeat replace right second std stddev
+	stddev_pop stddev_samp subdate substr substring sum sysdate time timestamp timestampadd timestampdiff trim user
+	var_pop var_samp variance year`)
+
+func (t *translator) function(e *ast.FuncCallExpr) form.Expr {
+	name := lowerASCII(e.FnName.O)
+	if _, written := t.calls[name]; !written && e.Schema.O == "" && slices.Contains(syntaxNames, name) {
+		return t.operation(form.Opaque, e.Args...)
+	}
+	return t.call(e.Schema.O, e.FnName.O, e.Args)
+}
+
+func (t *translator) call(schema, name string, args []ast.ExprNode) *form.Call {
+	call := &form.Call{Name: form.Name{Schema: schema, Name: name}, Args: t.exprs(args...)}
+	if word := lowerASCII(name); schema == "" {
+		call.Keyword = t.calls[word] && slices.Contains(grammarFunctions, word)
+		if word == "count" {
+			call.Purpose = form.Counts
+		}
+	}
+	return call
+}
+
+func (t *translator) aggregate(e *ast.AggregateFuncExpr) form.Expr {
+	call := t.call("", e.F, e.Args)
+	if e.Order != nil {
+		call.Uses = t.keys(e.Order.Items)
+	}
+	return call
+}
+
+func (t *translator) keys(items []*ast.ByItem) []form.Expr {
+	keys := make([]form.Expr, len(items))
+	for i, item := range items {
+		keys[i] = t.expr(item.Expr)
+	}
+	return keys
+}
+
+// windows gathers the windows of one SELECT.
+type windows struct {
+	named []ast.WindowSpec
+	// clauses holds those of the named windows that have been translated.
+	clauses map[string]form.Clauses
+	all     form.Clauses
+}
+
+func (t *translator) windowFunction(e *ast.WindowFuncExpr) form.Expr {
+	call := t.call("", e.Name, e.Args)
+	if t.refuseIf(t.windows == nil, "a window outside SELECT"); t.windows != nil {
+		call.Clauses = t.window(&e.Spec)
+		if e.Spec.OnlyAlias {
+			call.Clauses = t.namedWindow(e.Spec.Name.O)
+		}
+	}
+	return call
+}
+
+// window gives all that a window reads, with the one that it extends.
+func (t *translator) window(spec *ast.WindowSpec) form.Clauses {
+	var own form.Clauses
+	if spec.PartitionBy != nil {
+		own.Partition = t.keys(spec.PartitionBy.Items)
+	}
+	if spec.OrderBy != nil {
+		own.Uses = t.keys(spec.OrderBy.Items)
+	}
+	if frame := spec.Frame; frame != nil {
+		own.Uses = append(own.Uses, t.exprs(frame.Extent.Start.Expr, frame.Extent.End.Expr)...)
+	}
+	all := &t.windows.all
+	all.Partition, all.Uses = append(all.Partition, own.Partition...), append(all.Uses, own.Uses...)
+	if spec.Ref.O == "" {
+		return own
+	}
+	base := t.namedWindow(spec.Ref.O)
+	return form.Clauses{Partition: slices.Concat(base.Partition, own.Partition), Uses: slices.Concat(base.Uses, own.Uses)}
+}
+
+// mostWindows is the servers' own limit.
+const mostWindows = 127
+
+func (t *translator) namedWindow(name string) form.Clauses {
+	w, folded := t.windows, lowerASCII(name)
+	if clauses, known := w.clauses[folded]; known || t.refusal != nil {
+		return clauses
+	}
+	i := slices.IndexFunc(w.named, func(spec ast.WindowSpec) bool { return lowerASCII(spec.Name.O) == folded })
+	if t.refuseIf(i < 0 || len(w.named) > mostWindows, "this use of a named window"); t.refusal != nil {
+		return form.Clauses{}
+	}
+	if w.clauses == nil {
+		w.clauses = map[string]form.Clauses{}
+	}
+	w.clauses[folded] = form.Clauses{} // ends a cycle, which the server refuses
+	w.clauses[folded] = t.window(&w.named[i])
+	return w.clauses[folded]
+}
+
+// allWindows gives what the windows of a SELECT read, to be bound again after its outputs: MariaDB lets them
+// refer to an alias that comes later.
+func (t *translator) allWindows() form.Clauses {
+	for _, spec := range t.windows.named {
+		t.namedWindow(spec.Name.O)
+	}
+	t.refuseIf(len(t.windows.clauses) != len(t.windows.named), "a second window of one name")
+	return t.windows.all
+}

@@ -1,0 +1,97 @@
+package mysql
+
+import (
+	"cmp"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/form"
+)
+
+// proposedRow marks a change that only meets a row with the same key. No statement can name it.
+const proposedRow = "\x00"
+
+func (t *translator) insert(s *ast.InsertStmt) *form.Query {
+	t.refuseIf(len(s.TableHints) > 0, "a hint")
+	target, ok := t.source(s.Table.TableRefs).(*form.Table)
+	if t.refuseIf(!ok, "this target"); !ok {
+		return nil
+	}
+	target.Partitioned = len(s.PartitionNames) > 0
+	insert := form.Change{Kind: form.Insert, Rows: t.insertedRows(s)}
+	for _, name := range s.Columns {
+		insert.Columns = append(insert.Columns, name.Name.O)
+	}
+	write := &form.Write{Target: target, Changes: []form.Change{insert}}
+	if s.IsReplace {
+		write.Changes = append(write.Changes, form.Change{Kind: form.Delete, Proposed: proposedRow})
+	}
+	if len(s.OnDuplicate) > 0 {
+		write.Changes = append(write.Changes, t.upsert(s.OnDuplicate))
+		// The assignments also see the tables of a plain SELECT.
+		if rows, plain := insert.Rows.Body.(*form.Select); plain && len(insert.Rows.With) == 0 {
+			write.From = rows.From
+		}
+	}
+	return &form.Query{Body: write}
+}
+
+func (t *translator) insertedRows(s *ast.InsertStmt) *form.Query {
+	if s.Select != nil {
+		return t.query(s.Select)
+	}
+	values := &form.Values{Rows: make([][]form.Expr, len(s.Lists))}
+	for i, row := range s.Lists {
+		values.Rows[i] = t.exprs(row...)
+	}
+	return &form.Query{Body: values}
+}
+
+func (t *translator) upsert(assignments []*ast.Assignment) form.Change {
+	t.inUpsert = true
+	change := form.Change{Kind: form.Update, Proposed: proposedRow}
+	var row []form.Expr
+	for _, a := range assignments {
+		change.Columns, row = append(change.Columns, a.Column.Name.O), append(row, t.expr(a.Expr))
+	}
+	change.Rows = &form.Query{Body: &form.Values{Rows: [][]form.Expr{row}}}
+	return change
+}
+
+func (t *translator) update(s *ast.UpdateStmt) *form.Query {
+	t.refuseIf(len(s.TableHints) > 0, "a hint")
+	q := t.with(s.With)
+	write := &form.JoinedWrite{From: t.from(s.TableRefs), Where: t.expr(s.Where)}
+	for _, a := range s.List {
+		write.Sets = append(write.Sets, form.Set{Column: column(a.Column), Value: t.expr(a.Expr)})
+	}
+	return t.ordered(q, write, s.Order, s.Limit)
+}
+
+func (t *translator) delete(s *ast.DeleteStmt) *form.Query {
+	t.refuseIf(len(s.TableHints) > 0, "a hint")
+	q := t.with(s.With)
+	write := &form.JoinedWrite{From: t.from(s.TableRefs), Where: t.expr(s.Where)}
+	if table, single := write.From[0].(*form.Table); single && !s.IsMultiTable {
+		write.Deletes = []form.Name{{Name: cmp.Or(table.Alias.Name, table.Name.Name)}}
+	} else if s.Tables != nil {
+		for _, target := range s.Tables.Tables {
+			write.Deletes = append(write.Deletes, qualifier(target.Schema.O, target.Name.O))
+		}
+	}
+	t.refuseIf(len(write.Deletes) == 0, "this target")
+	return t.ordered(q, write, s.Order, s.Limit)
+}
+
+// ordered completes a write. Its ORDER BY has no outputs, so a position could only mean something that is not judged.
+func (t *translator) ordered(q *form.Query, write *form.JoinedWrite, order *ast.OrderByClause, limit *ast.Limit) *form.Query {
+	q.Body, q.OrderBy, q.Limits = write, t.orderBy(order), t.limit(limit)
+	for _, sort := range q.OrderBy {
+		switch sort.Key.(type) {
+		case *form.Literal, *form.Param:
+			t.refuse(policy.Unparsable, "the ORDER BY of a write cannot be a constant; name a column")
+		}
+	}
+	return q
+}
