@@ -71,6 +71,9 @@ func (c *connection) open(ctx context.Context, role, database string) (*tracker,
 	if !j.MayConnect() {
 		return nil, nil, c.unknownDatabase(t.database)
 	}
+	if c.engine.SharesCatalog() && database != "" && !j.MayUse(database) {
+		return nil, nil, c.unknownDatabase(database)
+	}
 	return t, j, nil
 }
 

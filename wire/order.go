@@ -45,8 +45,11 @@ type Step struct {
 	Settings []Setting
 }
 
-// SettingResultCharset is a kind of UTF-8, or empty to send each column in its own character set.
-const SettingResultCharset = "result_charset"
+// The settings that a protocol follows. A client may only change them to UTF-8, or its results to each column's own.
+const (
+	SettingClientCharset = "client_charset"
+	SettingResultCharset = "result_charset"
+)
 
 // An Op is a kind of effect on the session.
 type Op string

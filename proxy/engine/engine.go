@@ -21,8 +21,8 @@ type Engine interface {
 	SharesCatalog() bool
 	// Inspect opens a read-only session of the proxy's own.
 	Inspect(ctx context.Context, database string) (Inspector, error)
-	// ReadScans finds the rows that a plan would read from each table.
-	ReadScans(plan []byte, catalog *policy.Catalog) ([]policy.Scan, error)
+	// ReadScans finds the rows that the plan of a request would read from each table.
+	ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog) ([]policy.Scan, error)
 	// RebuildPlan keeps the safe fields of one row of a client's EXPLAIN.
 	RebuildPlan(format policy.PlanFormat, row []byte) (safe []byte, keep bool)
 }
@@ -50,6 +50,12 @@ type Activity struct {
 
 // ConnectTimeout bounds a connection to an upstream whose address sets no bound of its own.
 const ConnectTimeout = 5 * time.Second
+
+// InspectorTimeLimit bounds each statement of an Inspector.
+const InspectorTimeLimit = time.Minute
+
+// PoolerAdvice follows the news that a session lost its settings.
+const PoolerAdvice = "if the upstream is a connection pooler, point sqlward at the database's direct port"
 
 // A Failure is an error with a reason that a client may be told: it names no address or account.
 type Failure struct {

@@ -55,7 +55,7 @@ func (e *Engine) DefaultDatabase() string { return e.upstream.Database }
 func (*Engine) SharesCatalog() bool { return false }
 
 // ReadScans reads the plan that ExplainPrefix asks for.
-func (*Engine) ReadScans(plan []byte, catalog *policy.Catalog) ([]policy.Scan, error) {
+func (*Engine) ReadScans(plan []byte, _ policy.Request, catalog *policy.Catalog) ([]policy.Scan, error) {
 	return ReadScans(plan, catalog)
 }
 

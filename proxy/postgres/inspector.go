@@ -14,20 +14,18 @@ import (
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-const inspectorTimeLimit = time.Minute
-
 type inspector struct{ conn *pgconn.PgConn }
 
 // Inspect opens a read-only session of the proxy's own.
 func (e *Engine) Inspect(ctx context.Context, database string) (engine.Inspector, error) {
 	conn, err := e.connect(ctx, database, map[string]string{
-		"application_name": "sqlward catalog", "statement_timeout": milliseconds(inspectorTimeLimit), "jit": "off",
+		"application_name": "sqlward catalog", "statement_timeout": milliseconds(engine.InspectorTimeLimit), "jit": "off",
 	})
 	if err != nil {
 		return nil, err
 	}
 	i := inspector{conn}
-	if _, err := verify(ctx, conn, inspectorTimeLimit); err != nil {
+	if _, err := verify(ctx, conn, engine.InspectorTimeLimit); err != nil {
 		i.Close()
 		return nil, err
 	}

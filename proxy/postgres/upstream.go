@@ -20,8 +20,6 @@ const (
 	tempFileLimit = "4GB"
 	// idleGrace lets sqlward end an idle transaction first, and say why.
 	idleGrace = 2 * time.Second
-
-	poolerAdvice = "if the upstream is a connection pooler, point sqlward at the database's direct port"
 )
 
 // fixedSettings hold in every upstream session, whatever the server's defaults. They are start-up
@@ -105,7 +103,7 @@ func (e *Engine) connect(ctx context.Context, database string, settings map[stri
 func explainRefusal(refused *pgconn.PgError) string {
 	switch {
 	case strings.Contains(refused.Message, "unsupported startup parameter"):
-		return "it does not take sqlward's session settings; " + poolerAdvice
+		return "it does not take sqlward's session settings; " + engine.PoolerAdvice
 	case strings.HasPrefix(refused.Code, "28"), strings.Contains(refused.Message, "authentication failed"):
 		return "it refused the upstream account's login"
 	case refused.Code == "53300":
@@ -124,7 +122,7 @@ func verify(ctx context.Context, conn *pgconn.PgConn, timeLimit time.Duration) (
 		return "", err
 	}
 	if len(rows) != 1 || rows[0][1] != "t" {
-		return "", engine.Failure{Reason: "it dropped the settings that keep a session read-only and time-limited; " + poolerAdvice}
+		return "", engine.Failure{Reason: "it dropped the settings that keep a session read-only and time-limited; " + engine.PoolerAdvice}
 	}
 	if rows[0][0] == "" {
 		return `""`, nil // an empty one would stand for the default

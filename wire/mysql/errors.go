@@ -1,0 +1,181 @@
+package mysql
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// The error numbers that go-mysql has no name for.
+const (
+	errConnectionKilled   = 1927
+	errMariaDBTimeout     = 1969
+	errMySQLTimeout       = 3024
+	errOrderNotInDistinct = 3065
+	errMySQLCheckFailed   = 3819
+	errMariaDBCheckFailed = 4025
+	errIdleTooLong        = 4031
+)
+
+const (
+	generalState     = mysql.DEFAULT_MYSQL_STATE
+	interruptedState = "70100"
+	lostState        = "08S01"
+)
+
+var (
+	errBadAnswer      = errors.New("the database sent an answer that does not follow the protocol")
+	errMalformed      = newError(mysql.ER_MALFORMED_PACKET, "Malformed communication packet")
+	errServerLost     = &serverError{errConnectionKilled, lostState, "sqlward lost the database, and anything uncommitted was rolled back; connect again"}
+	errOutcomeUnknown = &serverError{
+		errConnectionKilled, lostState, "sqlward lost the database during the commit, so the outcome is unknown; inspect the data before you try again",
+	}
+)
+
+// A breakdown ends the session.
+type breakdown struct{ error }
+
+func (b breakdown) Unwrap() error { return b.error }
+
+// endsSession is true of every error but a refusal and a server's error that it will go on after.
+func endsSession(err error) bool {
+	if err == nil {
+		return false
+	}
+	if _, broken := errors.AsType[breakdown](err); broken {
+		return true
+	}
+	_, refused := errors.AsType[*wire.Refusal](err)
+	_, failed := errors.AsType[*serverError](err)
+	return !refused && !failed
+}
+
+// mustWork is for a step without which the session is not safe to use.
+func mustWork(err error) error {
+	if err == nil {
+		return nil
+	}
+	return breakdown{err}
+}
+
+// firstBreakdown gives a statement's own error, unless the clean-up after it ended the session.
+func firstBreakdown(own, cleanUp error) error {
+	if endsSession(cleanUp) {
+		return cleanUp
+	}
+	return own
+}
+
+// A serverError is the server's, or one that it would have raised had the command been passed on.
+type serverError struct {
+	number         uint16
+	state, message string
+}
+
+func newError(number uint16, message string) *serverError {
+	return &serverError{number, cmp.Or(mysql.MySQLState[number], generalState), message}
+}
+
+func (e *serverError) Error() string { return e.message }
+
+// decodeError gives a breakdown for an error after which the server hangs up.
+func decodeError(payload []byte) error {
+	fields := reader{rest: payload[1:]}
+	failure := &serverError{number: uint16(fields.uint(2)), state: generalState}
+	if len(fields.rest) > len(generalState) && fields.rest[0] == '#' {
+		failure.state = string(fields.take(1 + len(generalState))[1:])
+	}
+	failure.message = string(fields.rest)
+	switch failure.number {
+	case mysql.ER_SERVER_SHUTDOWN, mysql.ER_NET_PACKET_TOO_LARGE, errConnectionKilled, errIdleTooLong:
+		return breakdown{failure}
+	}
+	return failure
+}
+
+func (e *serverError) encode() []byte {
+	return append(appendUint([]byte{mysql.ERR_HEADER}, uint64(e.number), 2), "#"+e.state+e.message...)
+}
+
+func (e *serverError) interrupted() bool {
+	switch e.number {
+	case mysql.ER_QUERY_INTERRUPTED, mysql.ER_FILSORT_ABORT, errMySQLTimeout, errMariaDBTimeout:
+		return true
+	}
+	return false
+}
+
+// errorFor gives the packet for a refusal or a server's error.
+func (s *session) errorFor(err error) *serverError {
+	refusal, refused := errors.AsType[*wire.Refusal](err)
+	if !refused {
+		failure, _ := errors.AsType[*serverError](err)
+		return failure
+	}
+	message := s.output.encode([]byte(strings.ToValidUTF8(refusal.Error(), "?")))
+	failure := newError(numberOf(refusal, IsMariaDB(s.upstream.Version)), strings.ReplaceAll(string(message), "\x00", "?"))
+	if failure.number == errMariaDBTimeout {
+		failure.state = interruptedState
+	}
+	return failure
+}
+
+// numberOf gives the number that a driver expects of the nearest error of the server's.
+func numberOf(refusal *wire.Refusal, mariaDB bool) uint16 {
+	switch refusal.Missing {
+	case wire.ObjectTable:
+		return mysql.ER_NO_SUCH_TABLE
+	case wire.ObjectColumn:
+		return mysql.ER_BAD_FIELD_ERROR
+	case wire.ObjectFunction:
+		return mysql.ER_SP_DOES_NOT_EXIST
+	case wire.ObjectDatabase:
+		return mysql.ER_BAD_DB_ERROR
+	}
+	switch refusal.Code {
+	case wire.Unparsable, wire.MultiStatement:
+		return mysql.ER_PARSE_ERROR
+	case wire.TableDenied, wire.WriteDenied:
+		return mysql.ER_TABLEACCESS_DENIED_ERROR
+	case wire.SensitiveUse:
+		return mysql.ER_COLUMNACCESS_DENIED_ERROR
+	case wire.FunctionDenied:
+		return mysql.ER_PROCACCESS_DENIED_ERROR
+	case wire.RowLimit, wire.ByteLimit, wire.FullScan:
+		return mysql.ER_TOO_BIG_SELECT
+	case wire.ChangeLimit, wire.RateLimit:
+		return mysql.ER_USER_LIMIT_REACHED
+	case wire.TimeLimit:
+		if mariaDB {
+			return errMariaDBTimeout
+		}
+		return errMySQLTimeout
+	default:
+		return mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR
+	}
+}
+
+// safeMessage keeps the built-in messages that name objects and never quote a value or an expression,
+// into which the server may have folded one.
+func safeMessage(number uint16, message string) string {
+	switch number {
+	case mysql.ER_PARSE_ERROR, mysql.ER_NOT_SUPPORTED_YET, mysql.ER_UNSUPPORTED_PS, mysql.ER_WRONG_USAGE, mysql.ER_WRONG_ARGUMENTS,
+		mysql.ER_NO_DB_ERROR, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_TABLE_ERROR, mysql.ER_TABLE_EXISTS_ERROR, mysql.ER_NONUNIQ_TABLE,
+		mysql.ER_BAD_FIELD_ERROR, mysql.ER_NON_UNIQ_ERROR, mysql.ER_DUP_FIELDNAME, mysql.ER_DUP_KEYNAME, mysql.ER_CANT_DROP_FIELD_OR_KEY,
+		mysql.ER_KEY_DOES_NOT_EXITS, mysql.ER_SP_DOES_NOT_EXIST, mysql.ER_SP_WRONG_NO_OF_ARGS, mysql.ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT,
+		mysql.ER_WRONG_FIELD_WITH_GROUP, mysql.ER_WRONG_GROUP_FIELD, mysql.ER_INVALID_GROUP_FUNC_USE, mysql.ER_MIX_OF_GROUP_FUNC_AND_FIELDS,
+		mysql.ER_DERIVED_MUST_HAVE_ALIAS, mysql.ER_WRONG_NUMBER_OF_COLUMNS_IN_SELECT, mysql.ER_OPERAND_COLUMNS, errOrderNotInDistinct,
+		mysql.ER_SUBQUERY_NO_1_ROW, mysql.ER_CANT_AGGREGATE_2COLLATIONS, mysql.ER_CANT_AGGREGATE_NCOLLATIONS, mysql.ER_DIVISION_BY_ZERO,
+		mysql.ER_WRONG_VALUE_COUNT_ON_ROW, mysql.ER_UPDATE_TABLE_USED, mysql.ER_NON_UPDATABLE_TABLE, mysql.ER_NON_INSERTABLE_TABLE,
+		mysql.ER_BAD_NULL_ERROR, mysql.ER_NO_DEFAULT_FOR_FIELD, mysql.ER_DATA_TOO_LONG, mysql.ER_WARN_DATA_OUT_OF_RANGE, mysql.WARN_DATA_TRUNCATED,
+		mysql.ER_ROW_IS_REFERENCED_2, mysql.ER_NO_REFERENCED_ROW_2, errMySQLCheckFailed, errMariaDBCheckFailed,
+		mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, mysql.ER_OPTION_PREVENTS_STATEMENT,
+		mysql.ER_QUERY_INTERRUPTED, errMySQLTimeout, errMariaDBTimeout, mysql.ER_NEED_REPREPARE:
+		return message
+	}
+	return wire.Withheld
+}

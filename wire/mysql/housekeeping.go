@@ -1,0 +1,65 @@
+package mysql
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// keepHouse runs a statement that touches no data, and follows its effect on the session.
+func (s *session) keepHouse(ctx context.Context, r *run) (ending, error) {
+	if err := r.statement.Start(ctx); err != nil {
+		return ending{}, err
+	}
+	// BEGIN commits what came before it, and so does turning autocommit on.
+	s.committing = s.hasWrites && r.order.Does(wire.OpCommit, wire.OpCommitChain, wire.OpBegin, wire.OpBeginReadOnly, wire.OpSet)
+	end, err := s.relay(ctx, r)
+	if endsSession(err) {
+		return end, err
+	}
+	s.committing = false
+	if err != nil {
+		return end, firstBreakdown(err, s.ping())
+	}
+	for _, step := range r.order.Steps {
+		if step.Op == wire.OpSearchPath {
+			s.database = step.Name
+		}
+		s.followCharset(step.Settings)
+	}
+	return end, nil
+}
+
+// performHere carries out a statement that the server must not see as it was written.
+func (s *session) performHere(ctx context.Context, r *run) error {
+	if err := r.statement.Start(ctx); err != nil {
+		return err
+	}
+	step := r.order.Steps[0]
+	switch step.Op {
+	case wire.OpKillQuery:
+		return s.killQuery(step.Name)
+	case wire.OpDefaultReadOnly, wire.OpDefaultReadWrite:
+		s.defaultReadOnly, s.nextAccess = step.Op == wire.OpDefaultReadOnly, unknownAccess
+		return nil
+	}
+	if s.inTransaction() {
+		return newError(mysql.ER_CANT_CHANGE_TX_CHARACTERISTICS, mysql.MySQLErrName[mysql.ER_CANT_CHANGE_TX_CHARACTERISTICS])
+	}
+	s.nextAccess = accessFor(step.Op == wire.OpNextReadWrite)
+	return nil
+}
+
+// killQuery gives one answer for another role's session and for none, so that it reveals neither.
+func (s *session) killQuery(number string) error {
+	id, err := strconv.ParseUint(number, 10, 64)
+	watch := s.owner.watchOf(s.hello.login.User, id)
+	if err != nil || watch == nil {
+		return wire.Refuse(wire.StatementDenied, "this role has no session %s here, and KILL QUERY stops only its own statements", number)
+	}
+	watch.Cancel()
+	return nil
+}

@@ -1,0 +1,214 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+const (
+	// longDataChunk is how much of a long value goes upstream in one packet.
+	longDataChunk = 512 << 10
+	// maxUnsentCloses is the size of a few COM_STMT_CLOSE packets. The server's room for statements is shared by all its clients.
+	maxUnsentCloses = 64
+)
+
+// A prepared statement has the same number for the client and for the server.
+type prepared struct {
+	id   uint32
+	text string
+	// database is where the server looks for its names, wherever the session goes afterwards.
+	database string
+	judged   wire.Statement
+	bindings
+}
+
+// statements are a session's prepared statements.
+type statements struct {
+	byID map[uint32]*prepared
+	// textBytes and longBytes are what they hold in all.
+	textBytes, longBytes int
+}
+
+func (s *session) prepare(ctx context.Context, text string) error {
+	r, err := s.judge(ctx, wire.Request{SQL: text, SearchPath: s.database})
+	if err != nil {
+		return err
+	}
+	if err := s.prepareUpstream(&r); err != nil {
+		return s.finish(&r, err)
+	}
+	return nil
+}
+
+func (s *session) prepareUpstream(r *run) error {
+	switch {
+	case len(r.order.Steps) > 1:
+		return wire.Refuse(wire.MultiStatement, "only one statement can be prepared at a time")
+	case len(s.byID) >= wire.MaxPrepared || s.textBytes+len(r.text) > wire.MaxPreparedBytes:
+		return wire.TooManyPrepared()
+	}
+	if err := s.chooseAccess(r); err != nil { // a read-only session may not even prepare a write
+		return err
+	}
+	s.mayQuoteSecrets = s.mayQuoteSecrets || r.order.Secretive
+	began := time.Now()
+	id, params, err := s.sendPrepare(r.text, s.reply)
+	if err == nil {
+		s.watch.End()
+		if s.byID == nil {
+			s.byID = map[uint32]*prepared{}
+		}
+		s.byID[id] = &prepared{id: id, text: r.text, database: s.database, judged: r.statement, bindings: bindings{count: params}}
+		s.textBytes += len(r.text)
+		return nil
+	}
+	return s.settle(r, began, err)
+}
+
+// sendPrepare gives each packet of the server's answer to pass.
+func (s *session) sendPrepare(sql string, pass func([]byte)) (id uint32, params int, err error) {
+	if err := s.send(s.textCommand(mysql.COM_STMT_PREPARE, sql), s.terms.Limits.Time); err != nil {
+		return 0, 0, err
+	}
+	p, err := s.receive()
+	if err != nil {
+		return 0, 0, err
+	}
+	fields := reader{rest: p.payload[1:]}
+	id = uint32(fields.uint(4))
+	columns, params := int(fields.uint(2)), int(fields.uint(2))
+	pass(p.payload)
+	for _, count := range []int{params, columns} {
+		if count > 0 && err == nil {
+			err = s.receiveList(pass)
+		}
+	}
+	return id, params, mustWork(err)
+}
+
+// statementIn finds the statement whose number starts the body of a command.
+func (s *session) statementIn(fields *reader) (*prepared, error) {
+	id := uint32(fields.uint(4))
+	if p := s.byID[id]; p != nil {
+		return p, nil
+	}
+	return nil, newError(mysql.ER_UNKNOWN_STMT_HANDLER, fmt.Sprintf("Unknown prepared statement handler (%d)", id))
+}
+
+// execute judges the statement again, now with its values and on the present schema.
+func (s *session) execute(ctx context.Context, command packet) error {
+	fields := reader{rest: command.payload[1:]}
+	p, err := s.statementIn(&fields)
+	if err != nil {
+		return err
+	}
+	defer s.unbind(p)
+	if command.cutShort() || p.oversize > 0 {
+		return s.refuseUnjudged(p.text, wire.TooLong("a list of parameters", max(command.size, p.oversize), wire.MaxParamBytes))
+	}
+	fields.take(5) // the request for a cursor, which a server may ignore, and the number of runs, which is always one
+	if !p.bind(&fields, s.input) {
+		return errMalformed
+	}
+	r, err := s.judge(ctx, wire.Request{SQL: p.text, SearchPath: p.database, Params: p.params, Previous: p.judged})
+	if err != nil {
+		return err
+	}
+	p.judged, r.prepared = r.statement, p
+	return s.answer(ctx, &r, false)
+}
+
+// sendExecute runs a statement of the server's with the values bound to p.
+func (s *session) sendExecute(id uint32, p *prepared, allowed time.Duration) error {
+	for i, value := range p.long {
+		start := appendUint(statementCommand(nil, mysql.COM_STMT_SEND_LONG_DATA, id), uint64(i), 2)
+		writePacket(s.server, 0, start) // even an empty value must be marked as long
+		for chunk := range slices.Chunk(value, longDataChunk) {
+			writePacket(s.server, 0, append(start, chunk...))
+			if err := s.server.Flush(); err != nil {
+				return breakdown{err}
+			}
+		}
+	}
+	s.scratch = p.appendTo(append(statementCommand(s.scratch[:0], mysql.COM_STMT_EXECUTE, id), 0, 1, 0, 0, 0))
+	return s.send(s.scratch, allowed)
+}
+
+func statementCommand(out []byte, kind byte, id uint32) []byte {
+	return appendUint(append(out, kind), uint64(id), 4)
+}
+
+// explainPrepared gets the plan of p with its values, in the database where it was prepared.
+func (s *session) explainPrepared(sql string, p *prepared) (plan table, err error) {
+	moved := p.database != s.database && p.database != ""
+	if moved {
+		if err := s.own(useStatement(p.database)); err != nil {
+			return plan, err
+		}
+	}
+	id, _, err := s.sendPrepare(sql, func([]byte) {})
+	if err == nil {
+		if err = s.sendExecute(id, p, s.terms.Limits.Time); err == nil {
+			plan, err = s.receiveTable(true)
+		}
+		writePacket(s.server, 0, statementCommand(nil, mysql.COM_STMT_CLOSE, id)) // it has no answer
+	}
+	if moved && !endsSession(err) {
+		s.watch.End()
+		err = firstBreakdown(err, s.own(useStatement(s.database)))
+	}
+	return plan, err
+}
+
+// addLongData holds a piece of a value until the statement is judged. The protocol has no answer to it, even for a fault.
+func (s *session) addLongData(command packet) {
+	fields := reader{rest: command.payload[1:]}
+	p, err := s.statementIn(&fields)
+	if err != nil {
+		return
+	}
+	if total := s.longBytes + command.size; command.cutShort() || total > wire.MaxParamBytes {
+		p.oversize = total
+		return
+	}
+	index := int(fields.uint(2))
+	if p.long == nil {
+		p.long = map[int][]byte{}
+	}
+	p.long[index] = append(p.long[index], fields.rest...)
+	p.longSize += command.size
+	s.longBytes += command.size
+}
+
+func (s *session) unbind(p *prepared) {
+	s.longBytes -= p.longSize
+	p.release()
+}
+
+func (s *session) resetStatement(body []byte) error {
+	p, err := s.statementIn(&reader{rest: body})
+	if err == nil {
+		s.unbind(p)
+	}
+	return s.acknowledge(err)
+}
+
+// closeStatement has no answer. The server hears of it with the next command, which saves a write.
+func (s *session) closeStatement(body []byte) error {
+	if p, err := s.statementIn(&reader{rest: body}); err == nil {
+		s.unbind(p)
+		delete(s.byID, p.id)
+		s.textBytes -= len(p.text)
+		writePacket(s.server, 0, statementCommand(s.scratch[:0], mysql.COM_STMT_CLOSE, p.id))
+	}
+	if s.server.Unsent() < maxUnsentCloses {
+		return nil
+	}
+	return mustWork(s.server.Flush())
+}

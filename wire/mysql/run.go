@@ -1,0 +1,197 @@
+package mysql
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// A run is one execution of an allowed statement.
+type run struct {
+	text      string
+	statement wire.Statement
+	order     *wire.Order
+	// prepared is nil for a statement that came as text.
+	prepared *prepared
+	began    time.Time
+	meter    wire.Meter
+	changed  int64
+	// hidRows says that the guard dropped rows of a listing.
+	hidRows bool
+}
+
+func (s *session) judge(ctx context.Context, request wire.Request) (run, error) {
+	statement, err := s.guard.Judge(ctx, request)
+	if err != nil {
+		return run{}, err
+	}
+	return run{text: request.SQL, statement: statement, order: statement.Order(), began: time.Now()}, nil
+}
+
+// query answers COM_QUERY. The server takes one statement at a time, so it can never find a second that the guard did not.
+func (s *session) query(ctx context.Context, text string) error {
+	r, err := s.judge(ctx, wire.Request{SQL: text, SearchPath: s.database, Params: noParams})
+	if err != nil {
+		return err
+	}
+	steps := r.order.Steps
+	if len(steps) < 2 {
+		return s.answer(ctx, &r, false)
+	}
+	for i, step := range steps {
+		if r, err = s.judge(ctx, wire.Request{SQL: step.Text, SearchPath: s.database, Params: noParams}); err != nil {
+			return err
+		}
+		if err := s.answer(ctx, &r, i < len(steps)-1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// answer runs a statement and records how it ended. More says that another statement of the request follows.
+func (s *session) answer(ctx context.Context, r *run, more bool) error {
+	if more && !s.hello.multiStatements {
+		return s.finish(r, wire.Refuse(wire.MultiStatement, "this connection did not ask for multiple statements; send one at a time"))
+	}
+	end, err := s.perform(ctx, r)
+	if err := s.finish(r, err); err != nil {
+		return err
+	}
+	var flags uint16
+	if more {
+		flags = mysql.SERVER_MORE_RESULTS_EXISTS
+	}
+	s.replyEnding(end, flags)
+	return nil
+}
+
+// perform sends the client all of the answer but its ending.
+func (s *session) perform(ctx context.Context, r *run) (ending, error) {
+	if r.order.Does(wire.OpWarnings) {
+		return s.showWarnings(ctx, r)
+	}
+	s.kept = nil
+	if r.order.Does(wire.OpKillQuery, wire.OpDefaultReadOnly, wire.OpDefaultReadWrite, wire.OpNextReadOnly, wire.OpNextReadWrite) {
+		return ending{}, s.performHere(ctx, r)
+	}
+	if err := s.chooseAccess(r); err != nil {
+		return ending{}, err
+	}
+	if r.order.Read || r.order.Write || r.order.Does(wire.OpBegin, wire.OpBeginReadOnly, wire.OpCommit, wire.OpRollback) {
+		s.nextAccess = unknownAccess
+	}
+	switch {
+	case r.order.Does(wire.OpSchemaChange):
+		return s.changeSchema(ctx, r)
+	case r.order.Write:
+		return s.write(ctx, r)
+	case r.order.Read:
+		return s.read(ctx, r)
+	default:
+		return s.keepHouse(ctx, r)
+	}
+}
+
+func (s *session) read(ctx context.Context, r *run) (ending, error) {
+	wasInTransaction := s.inTransaction()
+	end, err := s.planAndRelay(ctx, r)
+	if r.hidRows && !endsSession(err) {
+		err = firstBreakdown(err, mustWork(s.own("SELECT 1 LIMIT 0"))) // or FOUND_ROWS() would count them
+	}
+	if err != nil && !endsSession(err) && (wasInTransaction || !s.autocommit()) {
+		err = firstBreakdown(err, s.ping()) // an error carries no status, and may have begun or ended the transaction
+	}
+	if r.order.RunsUserCode && !wasInTransaction && s.inTransaction() && s.mayWrite() && !endsSession(err) {
+		// With autocommit off it began a read-only transaction, in which the client's next write would fail.
+		err = firstBreakdown(err, s.own("COMMIT"))
+	}
+	return end, err
+}
+
+func (s *session) planAndRelay(ctx context.Context, r *run) (ending, error) {
+	if err := s.checkPlan(r); err != nil {
+		return ending{}, err
+	}
+	if err := r.statement.Start(ctx); err != nil {
+		return ending{}, err
+	}
+	return s.relay(ctx, r)
+}
+
+// checkPlan has the guard judge the plan that the server makes for the statement's own values.
+func (s *session) checkPlan(r *run) error {
+	if !r.order.NeedsPlan {
+		return nil
+	}
+	sql := s.owner.Explain + r.text
+	if r.order.Inner != "" {
+		sql = s.owner.Explain + r.order.Inner
+	}
+	s.mayQuoteSecrets = true // MySQL leaves a note with the values that it read while planning
+	began := time.Now()
+	var plan table
+	var params []wire.Param
+	var err error
+	if r.prepared != nil {
+		params = r.prepared.params()
+		plan, err = s.explainPrepared(sql, r.prepared)
+	} else if err = s.send(s.textCommand(mysql.COM_QUERY, sql), s.terms.Limits.Time); err == nil {
+		plan, err = s.receiveTable(false)
+	}
+	if err = s.settle(r, began, err); err != nil {
+		return err
+	}
+	return r.statement.CheckPlan(s.encodePlan(plan), params)
+}
+
+func (s *session) encodePlan(plan table) []byte {
+	steps := make([]map[string]string, len(plan.rows))
+	for i, row := range plan.rows {
+		steps[i] = make(map[string]string, len(row))
+		for j, value := range row {
+			steps[i][s.rows.columns[j].name] = string(s.output.decode([]byte(value)))
+		}
+	}
+	encoded, _ := json.Marshal(steps) // strings always encode
+	return encoded
+}
+
+// settle ends a wait for the server, and turns its error into the one that the client should get.
+func (s *session) settle(r *run, began time.Time, err error) error {
+	if endsSession(err) {
+		return err // the statement may still be running, and the end of the session stops it
+	}
+	s.watch.End()
+	r.meter.Time += time.Since(began)
+	failure, failed := errors.AsType[*serverError](err)
+	switch {
+	case failed && failure.interrupted() && r.meter.Time >= s.terms.Limits.Time:
+		return s.terms.Limits.TooSlow()
+	case failed && r.order.Secretive:
+		failure.message = safeMessage(failure.number, failure.message)
+	case err == nil && s.watch.Expired() && !s.committing && (r.order.Read || r.order.Write):
+		return s.terms.Limits.TooSlow() // some functions answer a KILL by returning early
+	}
+	return err
+}
+
+// finish records how a run ended, and returns its error.
+func (s *session) finish(r *run, err error) error {
+	outcome := wire.Outcome{Text: r.text, Rows: max(r.meter.Rows, r.changed), Duration: time.Since(r.began)}
+	if endsSession(err) {
+		outcome.ServerError, outcome.Unknown = strconv.Itoa(errConnectionKilled), s.committing
+	} else if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
+		outcome.Refusal = refusal
+	} else if failure, ok := errors.AsType[*serverError](err); ok {
+		outcome.ServerError = strconv.Itoa(int(failure.number))
+	}
+	r.statement.Finish(outcome)
+	return err
+}

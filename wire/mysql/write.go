@@ -1,0 +1,139 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/sqlward/sqlward/wire"
+)
+
+// savepoint is set anew before each write, so a client gains nothing by naming it.
+const savepoint = "sqlward_write"
+
+// changedSoFar counts the session's changes by any route but a foreign key's. MySQL adds those to its own temporary tables.
+const changedSoFar = "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_write', 'Handler_update', 'Handler_delete')"
+
+const notAllUndone = "; its changes to non-transactional tables could not be rolled back, so the outcome there is unknown"
+
+// write runs a write where it can be undone, and keeps it only if it passes every limit.
+func (s *session) write(ctx context.Context, r *run) (ending, error) {
+	alone := s.autocommit() && !s.inTransaction()
+	open, undo := "SAVEPOINT "+savepoint, "ROLLBACK TO SAVEPOINT "+savepoint
+	if alone {
+		open, undo = "START TRANSACTION", "ROLLBACK"
+	}
+	if err := s.own(open); err != nil {
+		return ending{}, err
+	}
+	end, err := s.writeAndCount(ctx, r)
+	switch {
+	case endsSession(err):
+		return end, err
+	case err != nil:
+		return end, s.undo(undo, err)
+	case !alone:
+		s.hasWrites = true
+		return end, nil
+	}
+	s.committing = true
+	if err = s.own("COMMIT"); endsSession(err) {
+		return end, err
+	}
+	if s.committing = false; err != nil {
+		return end, s.undo(undo, err)
+	}
+	return end, nil
+}
+
+func (s *session) writeAndCount(ctx context.Context, r *run) (ending, error) {
+	// No server will plan a write in a read-only transaction, so whatever planning changes is counted and undone with the rest.
+	before, err := s.countChanges(r)
+	if err != nil {
+		return ending{}, err
+	}
+	end, err := s.planAndRelay(ctx, r)
+	if _, failed := errors.AsType[*serverError](err); err == nil && end.warnings > 0 || failed && !endsSession(err) {
+		err = firstBreakdown(err, s.keepWarnings(r.order.Secretive))
+	}
+	if err != nil {
+		return end, err
+	}
+	after, err := s.countChanges(r)
+	if err != nil {
+		return end, err
+	}
+	if r.changed = max(end.changedRows(), after-before); r.changed > s.terms.Limits.ChangedRows {
+		return end, s.terms.Limits.TooManyChanges(r.changed)
+	}
+	return end, nil
+}
+
+// changedRows undoes the server's habit of counting twice a row that an upsert or REPLACE found.
+func (e ending) changedRows() int64 {
+	var records, duplicates uint64
+	if e.info != "" {
+		if _, err := fmt.Sscanf(e.info[1:], "Records: %d Duplicates: %d", &records, &duplicates); err == nil {
+			return int64(min(e.affected, max(records, duplicates)))
+		}
+	}
+	return int64(e.affected)
+}
+
+// countChanges gives zero for a write whose own count can be trusted.
+func (s *session) countChanges(r *run) (sum int64, err error) {
+	if !r.order.ChangesIndirectly {
+		return 0, nil
+	}
+	counters, err := s.ownRows(changedSoFar)
+	if err != nil {
+		return 0, err
+	}
+	if len(counters) != 3 {
+		return 0, wire.Refuse(wire.ChangeLimit, "the rows that this statement changes can't be counted; set sql_select_limit to DEFAULT")
+	}
+	for _, counter := range counters {
+		count, err := strconv.ParseInt(counter[1], 10, 64)
+		if err != nil {
+			return 0, breakdown{err}
+		}
+		sum += count
+	}
+	return sum, nil
+}
+
+// undo rolls a failed write back, and returns its error with anything that the client must know of that.
+func (s *session) undo(statement string, cause error) error {
+	result, err := s.ownTable(statement)
+	if err != nil && !endsSession(err) {
+		// The savepoint went with its transaction, as it does in a deadlock.
+		result, err = s.ownTable("ROLLBACK")
+	}
+	if err != nil {
+		return mustWork(err)
+	}
+	if result.warnings == 0 {
+		return cause
+	}
+	if refusal, ok := errors.AsType[*wire.Refusal](cause); ok {
+		return wire.Refuse(refusal.Code, "%s%s", refusal.Reason, notAllUndone)
+	}
+	failure := *s.errorFor(cause)
+	failure.message += notAllUndone
+	return &failure
+}
+
+// changeSchema runs DDL, which commits by itself.
+func (s *session) changeSchema(ctx context.Context, r *run) (ending, error) {
+	if err := r.statement.Start(ctx); err != nil {
+		return ending{}, err
+	}
+	s.committing = true
+	end, err := s.relay(ctx, r)
+	if !endsSession(err) {
+		s.committing = false
+		s.guard.SchemaChanged(ctx)
+	}
+	return end, err
+}
