@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"io"
 	"net"
 	"os"
 	"slices"
@@ -21,6 +22,7 @@ var bulkBuffers = sync.Pool{New: func() any { return new([bulkBuffer]byte) }}
 // It is used by one goroutine.
 type Stream struct {
 	conn net.Conn
+	pipe io.ReadWriter
 	// in[next:] is unread.
 	in, out           []byte
 	next              int
@@ -34,7 +36,7 @@ type Stream struct {
 
 // NewStream takes over the reads, writes and deadlines of a connection.
 func NewStream(conn net.Conn) *Stream {
-	s := &Stream{conn: conn, WriteTimeout: LoginTimeout}
+	s := &Stream{conn: conn, pipe: fastest(conn), WriteTimeout: LoginTimeout}
 	s.smallIn, s.smallOut = make([]byte, 0, smallBuffer), make([]byte, 0, smallBuffer)
 	s.in, s.out = s.smallIn, s.smallOut
 	return s
@@ -92,7 +94,7 @@ func (s *Stream) fill() error {
 }
 
 func (s *Stream) read() error {
-	n, err := s.conn.Read(s.in[len(s.in):cap(s.in)])
+	n, err := s.pipe.Read(s.in[len(s.in):cap(s.in)])
 	s.in = s.in[:len(s.in)+n]
 	if n > 0 {
 		return nil // the next read meets the error again
@@ -145,7 +147,7 @@ func (s *Stream) Flush() error {
 		s.writeBy = time.Now().Add(s.WriteTimeout + time.Second)
 		_ = s.conn.SetWriteDeadline(s.writeBy) // fails only on a closed connection, and so will the write
 	}
-	_, err := s.conn.Write(s.out)
+	_, err := s.pipe.Write(s.out)
 	s.out = s.out[:0]
 	return err
 }
