@@ -9,6 +9,9 @@ state_dir: state
 mcp:
   listen: 127.0.0.1:6480 # MCP over HTTP, at /mcp
 
+admin:
+  listen: 127.0.0.1:6481 # the console; `sqlward console` prints a link to it
+
 connections:
   shop:
     upstream: postgres://sqlward@localhost:5432/shop

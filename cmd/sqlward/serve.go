@@ -45,6 +45,11 @@ func serve(ctx context.Context, source setup.Source, log hclog.Logger) (err erro
 		return err
 	}
 	defer stopMCP()
+	stopAdmin, err := startAdmin(ctx, server, source, log)
+	if err != nil {
+		return err
+	}
+	defer stopAdmin()
 	<-ctx.Done()
 	log.Info("stopping")
 	return nil

@@ -18,6 +18,7 @@ type Config struct {
 	// State is the PostgreSQL database in which a fleet keeps its state. Empty means SQLite under StateDir.
 	State       Secret
 	MCP         MCP
+	Admin       Admin
 	Connections []*Connection
 	Roles       []*Role
 }
@@ -25,6 +26,12 @@ type Config struct {
 // MCP configures the Streamable HTTP front.
 type MCP struct {
 	// Listen is a host and port, or empty for no HTTP front.
+	Listen string
+}
+
+// Admin configures the listener for people and operators.
+type Admin struct {
+	// Listen is a host and port, or empty for none.
 	Listen string
 }
 
@@ -58,7 +65,7 @@ func Parse(name string, data []byte) (*Config, error) {
 }
 
 // Combine reads one or more files as one config. Each adds connections, roles, and grants to the roles before it;
-// for state_dir, mcp, and a role's secret and limits, the last file that has the key wins.
+// for state_dir, mcp, admin, and a role's secret and limits, the last file that has the key wins.
 // The error is of type Errors.
 func Combine(files ...File) (*Config, error) {
 	b := &builder{listeners: map[string]value{}}
@@ -74,6 +81,7 @@ func Combine(files ...File) (*Config, error) {
 			"state_dir":   func(v value) { b.config.StateDir = v.path() },
 			"state":       b.readState,
 			"mcp":         b.readMCP,
+			"admin":       b.readAdmin,
 			"connections": b.readConnections,
 			"roles":       func(v value) { roles = append(roles, v.entries()...) },
 		})
@@ -146,6 +154,12 @@ func (b *builder) readState(v value) {
 func (b *builder) readMCP(v value) {
 	v.fields(map[string]func(value){
 		"listen": func(v value) { b.config.MCP.Listen = b.readListen(v) },
+	})
+}
+
+func (b *builder) readAdmin(v value) {
+	v.fields(map[string]func(value){
+		"listen": func(v value) { b.config.Admin.Listen = b.readListen(v) },
 	})
 }
 
