@@ -9,6 +9,7 @@ import (
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/engine"
+	"github.com/sqlward/sqlward/proxy/mysql"
 	"github.com/sqlward/sqlward/proxy/postgres"
 )
 
@@ -32,7 +33,7 @@ func newEngine(c *config.Connection) (engine.Engine, error) {
 	if c.Engine == config.Postgres {
 		return postgres.New(c)
 	}
-	return nil, fmt.Errorf("the engine %s is not supported", c.Engine)
+	return mysql.New(c), nil
 }
 
 func newConnection(s *Server, cfg *config.Connection) (*connection, error) {
