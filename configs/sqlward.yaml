@@ -1,4 +1,4 @@
-# An example with every key; docs/configuration.md is the reference.
+# A full example; docs/configuration.md is the reference.
 # `sqlward init URL` writes a shorter one for your own database.
 #
 # ${NAME} is an environment variable, and ${file:PATH} the text of a file.
