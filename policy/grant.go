@@ -15,7 +15,7 @@ func (j *Judge) resolveGrants() {
 			continue
 		}
 		for _, relation := range j.matching(pattern) {
-			if !j.excluded(relation.Schema, relation.Name) {
+			if !j.withheld(relation.Schema, relation.Name) {
 				j.granted[relation] = true
 				j.grantedSchemas[relation.Schema] = true
 			}
@@ -58,10 +58,12 @@ func (j *Judge) inDatabase(pattern TablePattern) bool {
 	return matchesFolded(pattern.Database, j.schema.catalog.Database)
 }
 
+// withheld reports whether an exclusion, or a person's narrowing, takes a table out of the grants.
+func (j *Judge) withheld(schema, name string) bool {
+	return j.excluded(schema, name) || !j.role.Within.Holds(Place{j.schema.catalog.Database, schema, name})
+}
+
 func (j *Judge) excluded(schema, name string) bool {
-	if !j.role.Within.Holds(Place{j.schema.catalog.Database, schema, name}) {
-		return true
-	}
 	return slices.ContainsFunc(j.role.Tables, func(pattern TablePattern) bool {
 		return pattern.Exclude && pattern.covers(j.schema.catalog.Database, schema, name)
 	})
@@ -69,7 +71,7 @@ func (j *Judge) excluded(schema, name string) bool {
 
 // mayCreate reports whether a new relation's name falls under a grant.
 func (j *Judge) mayCreate(schema, name string) bool {
-	return !j.excluded(schema, name) && slices.ContainsFunc(j.role.Tables, func(pattern TablePattern) bool {
+	return !j.withheld(schema, name) && slices.ContainsFunc(j.role.Tables, func(pattern TablePattern) bool {
 		return !pattern.Exclude && j.inDatabase(pattern) && j.grants(pattern, schema, name, matchesFolded)
 	})
 }
