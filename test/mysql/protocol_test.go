@@ -1,0 +1,208 @@
+package mysql_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+func TestRefusalsCarryTheNumberThatADriverExpects(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		s := r.connect(t, "analyst")
+		for sql, number := range map[string]uint16{
+			"SELECT * FROM nowhere":                    mysql.ER_NO_SUCH_TABLE,
+			"DESCRIBE nowhere":                         mysql.ER_NO_SUCH_TABLE,
+			"SELECT nothing FROM people":               mysql.ER_BAD_FIELD_ERROR,
+			"SELECT nothing(1)":                        mysql.ER_SP_DOES_NOT_EXIST,
+			"SELECT FROM":                              mysql.ER_PARSE_ERROR,
+			"DELETE FROM n WHERE i = 1":                mysql.ER_TABLEACCESS_DENIED_ERROR,
+			"SELECT id FROM people WHERE email = 'me'": mysql.ER_COLUMNACCESS_DENIED_ERROR,
+		} {
+			s.fails(number, sql)
+		}
+		s.refuses("unparsable", "SELECT '"+strings.Repeat("x", 20<<20)+"'")
+	})
+}
+
+func TestErrorAfterSomeRows(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		s := r.connect(t, "analyst")
+		const sql = "SELECT i, 9223372036854775507 + i FROM n WHERE i > "
+		s.fails(mysql.ER_DATA_OUT_OF_RANGE, sql+"0 ORDER BY i")
+		s.fails(mysql.ER_DATA_OUT_OF_RANGE, sql+"? ORDER BY i", 0)
+		s.answers()
+	})
+}
+
+func TestListingsShowOnlyWhatIsGranted(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		s := r.connect(t, "analyst")
+		s.want("n;people", "SHOW TABLES")
+		statement, err := s.Prepare("SHOW TABLES")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if result, err := statement.Execute(); err != nil || render(result) != "n;people" {
+			t.Errorf("prepared SHOW TABLES: %v", err)
+		}
+		if got := s.text("SHOW DATABASES"); !strings.Contains(got, r.db.Name) || strings.Contains(got, "shop") {
+			t.Errorf("got the databases %s", got)
+		}
+		wantRefusal(t, s.UseDB("shop"), "setting_denied")
+		s.want(r.db.Name, "SELECT database()")
+		if err := s.UseDB(r.db.Name); err != nil {
+			t.Error(err)
+		}
+		if fields, err := s.FieldList("people", ""); err != nil || len(fields) != 3 {
+			t.Errorf("COM_FIELD_LIST: %v, %v", fields, err)
+		}
+		_, err = s.FieldList("vault", "")
+		if failure := serverError(t, err); !strings.HasPrefix(failure.Message, "sqlward: ") {
+			t.Errorf("COM_FIELD_LIST of vault: %v", failure)
+		}
+	})
+}
+
+func TestOtherCommands(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		s := r.connect(t, "analyst")
+		if err := s.Ping(); err != nil {
+			t.Error(err)
+		}
+		s.send(mysql.COM_STATISTICS)
+		if counters, err := s.ReadPacket(); err != nil || !strings.HasPrefix(string(counters), "Uptime") {
+			t.Errorf("COM_STATISTICS: %q, %v", counters, err)
+		}
+		for _, command := range []byte{
+			mysql.COM_CHANGE_USER, mysql.COM_BINLOG_DUMP, mysql.COM_BINLOG_DUMP_GTID, mysql.COM_REGISTER_SLAVE, mysql.COM_PROCESS_INFO,
+			mysql.COM_PROCESS_KILL, mysql.COM_SHUTDOWN, mysql.COM_REFRESH, mysql.COM_DEBUG, mysql.COM_DROP_DB, 0xfa,
+		} {
+			wantRefusal(t, s.command(command, 1, 0, 0, 0), "statement_denied")
+		}
+		s.answers()
+	})
+}
+
+func TestSeveralStatements(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		const sql = "SET time_zone = '+09:00'; SET autocommit = 0; BEGIN"
+		s := r.connect(t, "analyst")
+		s.refuses("multi_statement", sql)
+		s.send(mysql.COM_SET_OPTION, mysql.MYSQL_OPTION_MULTI_STATEMENTS_ON, 0)
+		if answer, err := s.ReadPacket(); err != nil || answer[0] != mysql.EOF_HEADER {
+			t.Fatalf("COM_SET_OPTION: %q, %v", answer, err)
+		}
+		s.refuses("multi_statement", "SELECT 1; SELECT token FROM vault")
+		answers := 0
+		if _, err := s.ExecuteMultiple(sql, func(_ *mysql.Result, err error) {
+			if answers++; err != nil {
+				t.Error(err)
+			}
+		}); err != nil || answers != 3 || s.IsAutoCommit() || !s.IsInTransaction() {
+			t.Errorf("got %d answers, %v, and the status %s", answers, err, s.StatusString())
+		}
+		s.want("+09:00", "SELECT @@time_zone")
+	})
+}
+
+func TestResetKeepsTheProxysSettings(t *testing.T) {
+	each(t, setup{limits: "time: 7s"}, func(t *testing.T, r rig) {
+		settings, want := "SELECT @@transaction_read_only, @@max_execution_time / 1000 = 7, @@autocommit", "1|1|1"
+		if r.isMariaDB() {
+			settings = "SELECT @@tx_read_only, @@max_statement_time = 7, @@autocommit"
+		}
+		s := r.connect(t, "writer")
+		statement, err := s.Prepare("SELECT 1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.run("SET autocommit = 0")
+		s.run("UPDATE n SET v = 1 WHERE i = 1")
+		if err := s.command(mysql.COM_RESET_CONNECTION); err != nil {
+			t.Fatal(err)
+		}
+		s.want(want, settings)
+		s.want("0", "SELECT v FROM n WHERE i = 1")
+		_, err = statement.Execute()
+		wantError(t, err, mysql.ER_UNKNOWN_STMT_HANDLER)
+	})
+}
+
+// byHand is a prepared statement whose packets the test writes itself.
+type byHand struct {
+	session
+	id []byte
+}
+
+func (s session) prepareByHand(sql string) byHand {
+	s.t.Helper()
+	statement, err := s.Prepare(sql)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return byHand{s, binary.LittleEndian.AppendUint32(nil, statement.ID)}
+}
+
+func (p byHand) longData(param byte, piece string) {
+	p.t.Helper()
+	p.send(mysql.COM_STMT_SEND_LONG_DATA, slices.Concat(p.id, []byte{param, 0}, []byte(piece))...)
+}
+
+func (p byHand) execute(flags byte, params ...byte) error {
+	p.t.Helper()
+	p.send(mysql.COM_STMT_EXECUTE, slices.Concat(p.id, []byte{flags, 1, 0, 0, 0}, params)...)
+	return p.outcome()
+}
+
+func TestLongData(t *testing.T) {
+	each(t, setup{schema: "CREATE TABLE notes (body longtext, id int)"}, func(t *testing.T, r rig) {
+		insert := r.connect(t, "writer").prepareByHand("INSERT INTO notes VALUES (?, ?)")
+		piece := strings.Repeat("é", 1<<20)
+		insert.longData(0, "dropped")
+		if err := insert.command(mysql.COM_STMT_RESET, insert.id...); err != nil {
+			t.Fatal(err)
+		}
+		insert.longData(0, piece)
+		insert.longData(0, piece)
+		if err := insert.execute(0, 0, 1, mysql.MYSQL_TYPE_STRING, 0, mysql.MYSQL_TYPE_TINY, 0, 1); err != nil {
+			t.Fatal(err)
+		}
+		// The types are not sent again, and the long value is gone.
+		if err := insert.execute(0, 0, 0, 1, 'x', 2); err != nil {
+			t.Fatal(err)
+		}
+		r.stored(t, fmt.Sprint(2<<20, ",1"), "SELECT group_concat(char_length(body) ORDER BY id) FROM notes")
+
+		for range 33 {
+			insert.longData(0, piece)
+		}
+		wantRefusal(t, insert.execute(0, 0, 0, 3), "unparsable")
+		wantError(t, insert.execute(0, 0, 0, 200), mysql.ER_MALFORMED_PACKET)
+		r.stored(t, "2", "SELECT count(*) FROM notes")
+	})
+}
+
+func TestCursorsAreAnsweredInFull(t *testing.T) {
+	const readOnlyCursor = 1
+	each(t, setup{limits: "rows: 100"}, func(t *testing.T, r rig) {
+		p := r.connect(t, "analyst").prepareByHand("SELECT i FROM n")
+		wantRefusal(t, p.execute(readOnlyCursor), "row_limit")
+		wantError(t, p.command(mysql.COM_STMT_FETCH, append(p.id, 10, 0, 0, 0)...), mysql.ER_STMT_HAS_NO_OPEN_CURSOR)
+		p.answers()
+	})
+}
+
+func TestFoundRowsIsTheClientsChoice(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		const sql = "UPDATE n SET v = 0 WHERE i <= 3"
+		found := func(conn *client.Conn) error { return conn.SetCapability(mysql.CLIENT_FOUND_ROWS) }
+		if changed, matched := r.connect(t, "writer").run(sql).AffectedRows, r.connect(t, "writer", found).run(sql).AffectedRows; changed != 0 || matched != 3 {
+			t.Errorf("got %d changed and %d matched", changed, matched)
+		}
+	})
+}
