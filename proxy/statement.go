@@ -11,7 +11,7 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
-var errSchemaMoved = wire.Refuse(wire.StatementDenied, "the schema changed under this statement, so its rows can't be masked safely; run it again")
+var errSchemaMoved = wire.Refuse(wire.StatementDenied, "the schema or the policy changed under this statement, so its rows can't be masked safely; run it again")
 
 // A statement has been allowed, and is checked again at each step of its run.
 type statement struct {
