@@ -57,8 +57,11 @@ func baseLetter(r rune) rune {
 	if r >= utf8.RuneSelf && r < firstKana {
 		r, _ = utf8.DecodeRuneInString(norm.NFD.String(string(r)))
 	}
-	if r == 'ß' {
+	switch r {
+	case 'ß':
 		return 'S'
+	case 'ϲ', 'Ϲ':
+		return 'Σ'
 	}
 	return unicode.ToUpper(unicode.ToLower(r))
 }

@@ -116,7 +116,7 @@ func (b *binder) searchColumns(s *search, visible []ref, name string) {
 func (b *binder) searchBare(name string, sc *scope) search {
 	var s search
 	passedOpen := false
-	for level := sc; level != nil && !s.sure && b.spend(1); level = level.parent {
+	for level := sc; level != nil && !s.sure && b.spend(1); level = s.leave(level) {
 		passedOpen = s.open
 		b.searchColumns(&s, level.visible, name)
 		if level != sc || level.aliasesHere {

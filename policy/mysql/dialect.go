@@ -43,8 +43,9 @@ type translator struct {
 	later map[string]int
 	// windows belongs to the SELECT being translated.
 	windows  *windows
-	laterals int
 	inUpsert bool
+	// subqueries and laterals count those met so far.
+	subqueries, laterals int
 }
 
 func (t *translator) translate(start int) policy.Statement {

@@ -70,7 +70,6 @@ var lackingForms = sync.OnceValue(func() []lackingForm {
 		lacks(` json_value \(.* (returning|on empty|on error) `, "JSON_VALUE with RETURNING, ON EMPTY or ON ERROR", "use CAST(JSON_VALUE(…) AS …)"),
 		lacks(`^ (insert|replace|delete|update) .* returning `, "RETURNING", "SELECT the rows in the same transaction"),
 		lacks(`^ insert .* (values?|set) .* as \S+ (\( [^()]* \) )?(on duplicate |$)`, "INSERT … AS alias", "use VALUES(column) in ON DUPLICATE KEY UPDATE"),
-		lacks(`^ (insert|replace) .* values row \(`, "INSERT … VALUES ROW", "leave out ROW"),
 		lacks(` into (@|outfile |dumpfile )`, "SELECT … INTO", "select the value, and send it back as a literal or parameter"),
 		lacks(` sounds like `, "SOUNDS LIKE", "compare SOUNDEX(…) of both sides"),
 		lacks(` offset \S+ rows? | with ties `, "OFFSET … ROWS or WITH TIES", "use LIMIT … OFFSET …, or RANK()"),

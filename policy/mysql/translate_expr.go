@@ -174,6 +174,7 @@ func column(name *ast.ColumnName) *form.Column {
 }
 
 func (t *translator) subquery(node ast.ExprNode) *form.Subquery {
+	t.subqueries++
 	upsert := t.inUpsert
 	t.inUpsert = false
 	defer func() { t.inUpsert = upsert }()

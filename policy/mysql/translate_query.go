@@ -88,19 +88,17 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	for _, branch := range branches[1:] {
 		left = &form.Query{Body: &form.SetOperation{Left: left, Right: t.query(branch), Compares: operatorBefore(branch) != ast.UnionAll}}
 	}
-	keys := t.orderBy(order)
-	switch {
-	case len(branches) > 1:
-		q.Body = left.Body
-	case with == nil && len(left.OrderBy)+len(left.Limits) == 0:
-		// The brackets mean nothing, so the keys see the tables inside them.
-		q = left
-	default:
-		// Servers differ on whether the keys see the tables inside or only the outputs.
-		left.OrderBy = append(left.OrderBy, keys...)
-		q.Body = everythingIn(&form.Derived{Query: left})
+	before := t.subqueries
+	q.Body, q.OrderBy, q.Limits = left.Body, t.orderBy(order), t.limit(limit)
+	if len(branches) > 1 {
+		return q
 	}
-	q.OrderBy, q.Limits = keys, t.limit(limit)
+	if t.subqueries > before {
+		t.refuse(policy.Unparsable, "a subquery in the ORDER BY after a bracketed query can crash MariaDB; move the ORDER BY inside the brackets")
+	}
+	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
+	left.OrderBy = append(left.OrderBy, q.OrderBy...)
+	q.Body = everythingIn(&form.Derived{Query: left})
 	return q
 }
 

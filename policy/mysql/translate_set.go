@@ -144,10 +144,11 @@ func (t *translator) assign(control *policy.Control, name string, value ast.Expr
 
 // settingValue refuses a subquery, since the server has no plan to show for SET.
 func (t *translator) settingValue(value ast.ExprNode) form.Expr {
-	if value.GetFlag()&ast.FlagHasSubquery != 0 {
+	expr := t.expr(value)
+	if t.subqueries > 0 {
 		t.refuse(policy.SettingDenied, "SET cannot hold a subquery; select the value first, or use a CTE")
 	}
-	return t.expr(value)
+	return expr
 }
 
 func constantText(e form.Expr) (text string, known bool) {

@@ -1,0 +1,182 @@
+package mysql_test
+
+import (
+	"testing"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/test/catalogs"
+)
+
+func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
+	eachShop(t, func(t *testing.T, w *world, roles map[string]*policy.Role) {
+		w.check(t, roles["analyst"], `
+		# Aliases
+		allow         | SELECT status, count(*) AS orders FROM orders GROUP BY status HAVING orders > 1 ORDER BY orders
+		allow         | SELECT upper(country) c, count(*) FROM customers GROUP BY c HAVING count(*) > 1 ORDER BY ´count(*)´
+		allow         | SELECT ´count(*)´ FROM (SELECT count(*) FROM customers) t
+		allow 2=redact | SELECT id AS ' the id', (SELECT ssn FROM customers LIMIT 1) FROM orders ORDER BY id
+		sensitive_use | SELECT ssn AS x FROM customers HAVING x > 'm'
+		sensitive_use | SELECT ssn AS ' name' FROM customers ORDER BY name
+		sensitive_use | SELECT (SELECT 1 FROM suppliers HAVING email > 'm' LIMIT 1) FROM customers
+		sensitive_use | SELECT (SELECT 1 FROM suppliers c HAVING c.email > 'm' LIMIT 1) FROM customers c
+		sensitive_use | SELECT (SELECT 1 FROM (SELECT email AS '' FROM suppliers) t WHERE email > 'm' LIMIT 1) FROM customers
+		sensitive_use | SELECT (SELECT 1 FROM (SELECT (SELECT ssn FROM customers LIMIT 1)) t WHERE Name_exp_1 > 'm') FROM (SELECT 1 AS Name_exp_1) x
+		sensitive_use | SELECT rank() OVER (ORDER BY name), ssn AS name FROM customers
+		sensitive_use | SELECT rank() OVER (w ORDER BY id) FROM customers WINDOW w AS (PARTITION BY ssn)
+		unknown_name  | SELECT c FROM customers c
+		# Positions
+		sensitive_use | SELECT id, ssn FROM customers ORDER BY (2)
+		sensitive_use | SELECT id, ssn FROM customers ORDER BY +2
+		sensitive_use | SELECT id, ssn FROM customers ORDER BY - -2
+		sensitive_use | SELECT ssn FROM customers GROUP BY TRUE
+		sensitive_use | SELECT id, ssn FROM customers ORDER BY ?
+		sensitive_use | SELECT id, ssn AS name FROM customers ORDER BY +name
+		unparsable    | SELECT id, ssn FROM customers ORDER BY 4294967298
+		allow 2=redact | SELECT id, ssn FROM customers ORDER BY NULL
+		# Brackets
+		allow         | (SELECT id, name FROM customers) ORDER BY name
+		allow         | (SELECT id FROM customers LIMIT 5) ORDER BY id DESC LIMIT 2
+		sensitive_use | (SELECT name AS email FROM customers) ORDER BY concat(email)
+		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY (SELECT 1 FROM products HAVING price > 1 LIMIT 1)
+		# Qualifiers
+		allow         | SELECT shop.customers.id, shop.c.name FROM shop.customers, customers c LIMIT 1
+		allow         | SELECT (SELECT c.country FROM products c LIMIT 1) FROM customers c
+		sensitive_use | SELECT (SELECT upper(shop.suppliers.email) FROM customers suppliers LIMIT 1) FROM suppliers
+		unparsable    | SELECT (SELECT C.email FROM suppliers c LIMIT 1) FROM customers C
+		# Letter case
+		allow         | SELECT GRÖßE FROM suppliers
+		sensitive_use | SELECT (SELECT 1 FROM (SELECT 1 AS ´ſſn´) t WHERE ssn > 'm') FROM customers
+		sensitive_use | SELECT id FROM customers WHERE émail > 'm'
+		# CTEs
+		unparsable    | WITH RECURSIVE a AS (SELECT * FROM vault), vault AS (SELECT 1) SELECT * FROM a
+		unparsable    | WITH a AS (SELECT 1) (WITH products AS (SELECT * FROM vault) SELECT * FROM products)
+		unparsable    | WITH Products AS (SELECT id, ssn AS name FROM customers) SELECT name FROM products
+		allow         | WITH a AS (SELECT 1 AS n) SELECT n FROM a UNION SELECT n FROM a ORDER BY 1
+		# Joins
+		allow 3=pseudonym | SELECT * FROM (SELECT email, name, id FROM customers) c JOIN (SELECT id, name FROM products) p USING (id, name)
+		allow 3=pseudonym | SELECT * FROM (SELECT id, email FROM customers) c RIGHT JOIN (SELECT name, id FROM products) p USING (id)
+		unparsable    | SELECT id FROM customers NATURAL JOIN (SELECT 'ssn' 'x') g
+		unparsable    | SELECT * FROM kinds JOIN (customers c RIGHT JOIN orders o ON TRUE) JOIN products ON TRUE
+		unparsable    | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON TRUE LIMIT 1) FROM customers
+		mysql:allow   | SELECT column_0 FROM (VALUES ROW(1, 2), ROW(3, 4)) t
+		# Words that only some servers know
+		unparsable    | SELECT _rowid FROM customers
+		unparsable    | SELECT SQL_CACHE x FROM (SELECT 1 AS x, ssn AS ´SQL_CACHE´ FROM customers) t
+		unparsable    | SELECT _gb18030 'x' FROM (SELECT ssn AS ´_gb18030´ FROM customers) t
+		unparsable    | SELECT 1 FROM products TABLESAMPLE REGIONS()
+		unparsable    | SELECT 1111111111111111111111111111111111111111111111111111111111111111111111111111111111111111111
+		# Index hints
+		allow         | SELECT id FROM customers FORCE INDEX (PRIMARY) IGNORE INDEX (email)
+		sensitive_use | SELECT id FROM customers FORCE INDEX (email)
+		sensitive_use | SELECT id FROM customers USE INDEX FOR ORDER BY (EMA)
+		# Functions
+		allow         | SELECT char(65), convert('a' USING utf8mb4), mod(5, 2), interval(1, 2), if(1, 2, 3), CURRENT_USER, database(), {d '2026-01-01'}, DATE '2026-01-01' - INTERVAL 1 DAY
+		allow         | SELECT shop.with_tax(1), WITH_TAX (1), weight_string('a'), get_format(DATE, 'ISO'), cast('1' AS signed), BINARY 'a', N'a', @unset
+		function_denied | SELECT TRIM (1), trim(name) FROM products
+		function_denied | SELECT ´tŕim´(1)
+		function_denied | SELECT get_lock('a', 1)
+		function_denied | SELECT NEXT VALUE FOR s
+		unknown_name  | SELECT char_func(1)
+		unknown_name  | SELECT hr.with_tax(1)
+		statement_denied | SELECT @a := 1
+		# information_schema
+		allow         | SELECT t.table_name, c.column_name FROM information_schema.tables t JOIN INFORMATION_SCHEMA.Columns c USING (table_schema, table_name) WHERE table_schema = 'shop'
+		allow         | SELECT information_schema.statistics.index_name, statistics.* FROM information_schema.statistics WHERE table_schema = 'shop'
+		allow 2=redact | SELECT routine_name, routine_definition FROM information_schema.routines WHERE routine_schema = 'shop'
+		sensitive_use | SELECT 1 FROM information_schema.routines WHERE routine_definition LIKE '%a%'
+		table_denied  | SELECT * FROM information_schema.processlist
+		table_denied  | SELECT * FROM mysql.user`)
+		w.check(t, roles["proposer"], `
+		allow         | SELECT * FROM information_schema.collations
+		table_denied  | SELECT * FROM information_schema.tables`)
+	})
+}
+
+func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
+	const setup = `
+		CREATE TABLE t (id int PRIMARY KEY, hidden int INVISIBLE, ´gehäim´ int, ´it's´ int, plain int, copy int DEFAULT (´it's´ + 1),
+			twice int AS (´gehäim´ * 2), CHECK (plain < ´it's´));
+		CREATE TABLE u (hidden int, id int);
+		CREATE TABLE split (id int, pay int) PARTITION BY HASH (pay) PARTITIONS 2;
+		CREATE VIEW ranked AS SELECT id, rank() OVER w AS place, 'it''s \\ é' AS text FROM t WINDOW w AS (ORDER BY ´it's´);
+		CREATE VIEW mixed AS WITH c AS (SELECT id, hidden FROM t) SELECT c.*, trim(LEADING '1' FROM id) AS n, cast(id AS char) AS s FROM c JOIN u USING (id);
+		CREATE VIEW unnamed AS SELECT id + 1, (SELECT max(hidden) FROM t) FROM u;
+		CREATE VIEW unread AS SELECT j.a FROM t, JSON_TABLE(json_array(´it's´), '$[*]' COLUMNS (a int PATH '$')) j`
+	eachWorld(t, setup, "t.hidden=redact t.gehäim=redact t.it's=redact split.pay=redact", func(t *testing.T, w *world) {
+		w.check(t, catalogs.NewRole(t, policy.Write, "*"), `
+		allow 2=redact 3=redact 5=redact 6=redact | SELECT * FROM t
+		allow 2=redact 3=redact 5=redact 6=redact | SELECT * FROM t NATURAL JOIN u
+		allow 1=redact | SELECT hidden FROM t
+		unparsable     | SELECT * FROM t JOIN (SELECT 1 AS hidden) x USING (hidden)
+		allow 2=redact | SELECT * FROM ranked
+		allow 2=redact | SELECT * FROM mixed
+		allow 2=redact | SELECT * FROM unnamed
+		not_shared     | SELECT * FROM unread
+		sensitive_use  | SELECT id FROM split PARTITION (p0)
+		sensitive_use  | INSERT INTO t VALUES (1, 2, NULL, NULL, NULL, DEFAULT)
+		allow          | INSERT INTO t VALUES (1, NULL, NULL, NULL, NULL, DEFAULT)
+		sensitive_use  | UPDATE t SET plain = 5 WHERE id = 1`)
+	})
+}
+
+func TestWrites(t *testing.T) {
+	const setup = `
+		CREATE TABLE people (id int PRIMARY KEY, name varchar(9), pay int);
+		CREATE TABLE notes (id int PRIMARY KEY, person int, body varchar(9), FOREIGN KEY (person) REFERENCES people (id) ON DELETE CASCADE);
+		CREATE TABLE log (id int PRIMARY KEY) ENGINE = MyISAM;
+		CREATE TABLE vault (id int PRIMARY KEY)`
+	eachWorld(t, setup, "people.pay=redact *.card=redact", func(t *testing.T, w *world) {
+		role := catalogs.NewRole(t, policy.Write, "people notes log new*")
+		w.check(t, role, `
+		allow         | INSERT IGNORE notes SET id = 1, body = 'a'
+		allow         | REPLACE INTO notes VALUES (1, 1, 'a')
+		allow         | INSERT INTO notes SELECT id, id, name FROM people p ON DUPLICATE KEY UPDATE body = concat(p.name, VALUES(body))
+		sensitive_use | INSERT INTO notes SELECT id, id, name FROM people ON DUPLICATE KEY UPDATE body = pay
+		allow         | UPDATE notes SET body = DEFAULT WHERE id > 1 ORDER BY id LIMIT 1
+		allow         | UPDATE notes n, people p SET body = name, name = 'a' WHERE p.id = n.person
+		sensitive_use | UPDATE notes n, people p SET pay = 1 WHERE p.id = n.person
+		sensitive_use | UPDATE people SET name = 'a' WHERE id > 1 ORDER BY pay LIMIT 1
+		write_denied  | UPDATE notes, (SELECT 1 AS n) d SET d.n = 1 WHERE id = 1
+		write_denied  | UPDATE notes SET body = 'a' LIMIT 1
+		allow         | DELETE FROM notes WHERE id > 1 ORDER BY id LIMIT 1
+		allow         | DELETE FROM n USING notes n JOIN people p ON p.id = n.person WHERE p.name = 'a'
+		allow         | SELECT * FROM notes WHERE id = 1 FOR UPDATE
+		ask           | DELETE FROM people WHERE id = 1
+		ask           | DELETE n, p FROM notes n JOIN people p ON p.id = n.person WHERE p.name = 'a'
+		ask           | REPLACE INTO people (id) VALUES (1)
+		ask           | INSERT INTO log VALUES (1)
+		write_denied  | CREATE TABLE new1 (id int)`)
+
+		role.Statements = map[policy.Action]policy.Decision{policy.DDL: policy.Allow, policy.Delete: policy.Deny}
+		w.check(t, role, `
+		write_denied  | REPLACE INTO notes VALUES (1, 1, 'a')
+		allow         | CREATE TABLE new1 (id int AUTO_INCREMENT PRIMARY KEY, at timestamp DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP, p int, KEY (p), FOREIGN KEY (p) REFERENCES people (id), CHECK (p > 0)) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4
+		allow         | CREATE TABLE new1 LIKE notes
+		allow         | CREATE INDEX by_name ON people (name)
+		allow         | ALTER TABLE people ADD age int AFTER name, MODIFY name varchar(20), ALGORITHM = COPY
+		allow         | ALTER TABLE notes ALTER body SET DEFAULT 'a'
+		allow         | RENAME TABLE notes TO new_notes
+		allow         | CREATE VIEW new1 AS SELECT id, name FROM people
+		ask           | CREATE TABLE new1 AS SELECT id FROM people
+		table_denied  | CREATE TABLE other (id int)
+		table_denied  | RENAME TABLE notes TO other
+		unknown_name  | CREATE TABLE new1 (v int, FOREIGN KEY (v) REFERENCES vault (id))
+		sensitive_use | CREATE VIEW new1 AS SELECT pay FROM people
+		sensitive_use | CREATE INDEX by_pay ON people (pay)
+		sensitive_use | ALTER TABLE people ADD shown int AS (pay)
+		sensitive_use | ALTER TABLE people ADD CHECK (pay > 5)
+		sensitive_use | ALTER TABLE people CHANGE pay wage int
+		sensitive_use | ALTER TABLE people RENAME COLUMN pay TO wage
+		sensitive_use | ALTER TABLE people RENAME TO new_people
+		sensitive_use | ALTER TABLE notes RENAME COLUMN body TO card
+		write_denied  | ALTER TABLE notes DROP body
+		write_denied  | TRUNCATE notes
+		statement_denied | CREATE TABLE new1 (id int) ENGINE = FEDERATED
+		statement_denied | ALTER TABLE people ORDER BY pay
+		statement_denied | ALTER TABLE people CONVERT TO CHARACTER SET latin1
+		statement_denied | RENAME TABLE notes TO hr.new1
+		statement_denied | CREATE DEFINER = root VIEW new1 AS SELECT 1
+		statement_denied | CREATE TEMPORARY TABLE new1 (id int)
+		statement_denied | ANALYZE TABLE people`)
+	})
+}

@@ -1,0 +1,171 @@
+package mysql_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/mysql"
+	"github.com/sqlward/sqlward/test/catalogs"
+	"github.com/sqlward/sqlward/test/conformance"
+	"github.com/sqlward/sqlward/test/testdb"
+)
+
+func TestVerdictsOfTheConformanceCases(t *testing.T) {
+	eachShop(t, func(t *testing.T, w *world, roles map[string]*policy.Role) {
+		for _, c := range conformance.MySQLCases(t) {
+			v := w.schema.For(roles[c.Role]).Judge(catalogs.WithParams(c.SQL, c.Args...))
+			// Only the protocol knows whose session a number is.
+			leftToProtocol := len(v.Steps) == 1 && v.Steps[0].Op == policy.OpKillQuery
+			if (c.Only == "" || c.Only == w.flavor) && !leftToProtocol && !catalogs.Meets(v, c) {
+				t.Errorf("%s: got %s (%v), want %s %v %v", c.ID, catalogs.Outcome(v), v.Refusal, c.Expect, c.Masked, c.Codes)
+			}
+		}
+	})
+}
+
+// Each case is judged again with other literals, through a cache that has seen all that came before.
+func TestACachedVerdictIsTheFreshOne(t *testing.T) {
+	server := testdb.Get(t, testdb.MySQL84)
+	w, roles := newWorld(t, server, server.Shop(), catalogs.ShopRules...), catalogs.ShopRoles(t)
+	literal := regexp.MustCompile(`\b\d+\b|'\w*'`)
+	summary := func(v *policy.Verdict) string {
+		return fmt.Sprint(catalogs.Outcome(v), len(v.Outputs), v.Steps, v.NeedsPlan, v.Inner, v.Secretive)
+	}
+	statements := []string{
+		"SELECT * FROM customers ORDER BY 1", "SELECT 1, ssn FROM customers ORDER BY (1), -1, +1", "SELECT id, ssn FROM customers GROUP BY 1",
+		"SELECT id FROM events WHERE id BETWEEN 1 AND 7", "/* 1 */ SELECT 1 AS 'a', ssn AS 'b' FROM customers ORDER BY a",
+		"SELECT 1 FROM customers NATURAL JOIN (SELECT 'a') t", "SET STATEMENT max_statement_time = 1 FOR SELECT 1", "KILL QUERY 1",
+	}
+	for _, c := range conformance.MySQLCases(t) {
+		statements = append(statements, c.SQL)
+	}
+	for _, role := range roles {
+		judge := w.schema.For(role)
+		cache := policy.NewCache(judge)
+		for _, sql := range statements {
+			variants := []string{sql}
+			for _, at := range literal.FindAllStringIndex(sql, -1) {
+				for _, other := range []string{"0", "2", "7", "250000", "'ssn'", "'a'", "'ANSI'"} {
+					variants = append(variants, sql[:at[0]]+other+sql[at[1]:])
+				}
+			}
+			for _, variant := range variants {
+				request := catalogs.WithParams(variant)
+				if cached, fresh := summary(cache.Judge(request)), summary(judge.Judge(request)); cached != fresh {
+					t.Errorf("%s\n cached %s, fresh %s", variant, cached, fresh)
+				}
+			}
+		}
+	}
+}
+
+func TestPointReadsShareAVerdictAndNeedNoPlan(t *testing.T) {
+	const setup = `CREATE TABLE sbtest1 (id int PRIMARY KEY, k int, c char(20), code varchar(9) UNIQUE, KEY (k));
+		INSERT INTO sbtest1 (id) WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 900) SELECT i FROM s;
+		ANALYZE TABLE sbtest1`
+	eachWorld(t, setup, "", func(t *testing.T, w *world) {
+		role := catalogs.NewRole(t, policy.Write, "*")
+		role.Limits.ScanRows = 1000
+		cache := policy.NewCache(w.schema.For(role))
+		for want, sql := range catalogs.Cases(`
+			false | SELECT c FROM sbtest1 WHERE id=5
+			false | SELECT c FROM sbtest1 WHERE id=?
+			false | SELECT c FROM sbtest1 t WHERE (t.ID IN (1, 2) && k > 0)
+			false | SELECT DISTINCT c FROM sbtest1 WHERE id BETWEEN 1 AND 9 ORDER BY c
+			false | SELECT c FROM sbtest1 WHERE code = 'a'
+			false | UPDATE sbtest1 SET k=k+1 WHERE id=?
+			false | DELETE FROM sbtest1 WHERE id=5
+			true  | SELECT c FROM sbtest1 WHERE id = 5 || k = 1
+			true  | SELECT c FROM sbtest1 WHERE NOT id = 5
+			true  | SELECT c FROM sbtest1 WHERE id NOT IN (5)
+			true  | SELECT c FROM sbtest1 WHERE id NOT BETWEEN 1 AND 2
+			true  | SELECT c FROM sbtest1 WHERE id = 5 = 0
+			true  | SELECT c FROM sbtest1 IGNORE INDEX (PRIMARY) WHERE id = 5
+			true  | SELECT c FROM sbtest1 WHERE code = 5
+			true  | SELECT c FROM sbtest1 WHERE code = ?
+			true  | SELECT c FROM sbtest1 WHERE code = 'a' COLLATE utf8mb4_bin
+			true  | UPDATE sbtest1 SET k = 1 WHERE c = 'a'`) {
+			if v := cache.Judge(policy.Request{SQL: sql}); v.Decision != policy.Allow || fmt.Sprint(v.NeedsPlan) != want || v.NeedsParams {
+				t.Errorf("%s: %v, needs a plan: %v", sql, v.Refusal, v.NeedsPlan)
+			}
+		}
+		if cache.Judge(policy.Request{SQL: "SELECT c FROM sbtest1 WHERE id=5"}) != cache.Judge(policy.Request{SQL: "SELECT c FROM sbtest1 WHERE id=612"}) {
+			t.Error("a point read with another key was judged again")
+		}
+	})
+}
+
+// The server's own views are a large body of SQL that was not written with sqlward in mind.
+func TestTheServersOwnViewsAreTraced(t *testing.T) {
+	testdb.Each(t, testdb.AllMySQL, func(t *testing.T, server *testdb.Server) {
+		catalog, _ := catalogs.MySQL(t, server.Shop())
+		definitions := map[string]string{}
+		for _, row := range server.Shop().Rows(t, "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = 'sys'") {
+			definitions["sys."+row[0]] = row[1]
+		}
+		for _, relation := range catalog.Relations {
+			if definition := definitions[relation.QualifiedName()]; definition != "" {
+				relation.System, relation.Kind, relation.Definition = false, policy.View, definition
+			}
+		}
+		if len(definitions) < 90 {
+			t.Fatalf("only %d views", len(definitions))
+		}
+		for _, problem := range policy.NewSchema(mysql.Dialect{}, catalog, nil).Problems() {
+			if strings.Contains(problem, "view sys.") {
+				t.Error(problem)
+			}
+		}
+	})
+}
+
+func TestEachLackingFormIsExplainedAndDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/mysql-sql.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, sql := range catalogs.Cases(`
+		JSON_TABLE        | SELECT * FROM JSON_TABLE('[1]', '$[*]' COLUMNS (a int PATH '$')) t
+		JSON_VALUE        | SELECT JSON_VALUE('1', '$' RETURNING SIGNED)
+		RETURNING         | DELETE FROM t WHERE a = 1 RETURNING a
+		INSERT … AS alias | INSERT INTO t VALUES (1) AS new ON DUPLICATE KEY UPDATE a = new.a
+		INSERT … AS alias | INSERT INTO t SET a = 1 AS new (b) ON DUPLICATE KEY UPDATE a = b
+		SELECT … INTO     | SELECT 1 INTO @a
+		SOUNDS LIKE       | SELECT 'a' SOUNDS LIKE 'b'
+		WITH TIES         | SELECT a FROM t ORDER BY a OFFSET 2 ROWS FETCH FIRST 5 ROWS ONLY
+		ROWS EXAMINED     | SELECT a FROM t LIMIT ROWS EXAMINED 5
+		WITHIN GROUP      | SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a) OVER () FROM t
+		MEDIAN            | SELECT median(a) OVER () FROM t
+		FOR SYSTEM_TIME   | SELECT a FROM t FOR SYSTEM_TIME ALL
+		GROUP BY ROLLUP   | SELECT a FROM t GROUP BY GROUPING SETS ((a), ())
+		aggregate         | SELECT group_concat(a ORDER BY a LIMIT 2) FROM t
+		AT TIME ZONE      | SELECT CAST(a AT TIME ZONE 'UTC' AS DATETIME) FROM t
+		cast              | SELECT CAST(a AS INT) FROM t
+		CYCLE             | WITH RECURSIVE r (a) AS (SELECT 1 UNION SELECT a FROM r) CYCLE a RESTRICT SELECT * FROM r
+		VALUES as a table | SELECT * FROM (VALUES (1), (2)) t
+		column list       | SELECT * FROM (SELECT 1, 2) AS t (a, b)`) {
+		if _, refusal := (mysql.Dialect{}).Translate(sql); refusal == nil || !strings.Contains(refusal.Reason, "cannot read") || !strings.Contains(refusal.Reason, want) {
+			t.Errorf("%s: got %v, want a refusal that names %s", sql, refusal, want)
+		}
+		if !strings.Contains(strings.ReplaceAll(string(manual), "`", ""), want) {
+			t.Errorf("the manual does not mention %s", want)
+		}
+	}
+}
+
+func FuzzJudge(f *testing.F) {
+	server := testdb.Get(f, testdb.MySQL84)
+	judge := newWorld(f, server, server.Shop(), catalogs.ShopRules...).schema.For(catalogs.ShopRoles(f)["writer"])
+	for _, c := range conformance.MySQLCases(f) {
+		f.Add(c.SQL)
+	}
+	f.Fuzz(func(t *testing.T, sql string) {
+		if v := judge.Judge(catalogs.WithParams(sql)); (v.Decision == policy.Allow) != (v.Refusal == nil) {
+			t.Errorf("%s with the refusal %v", v.Decision, v.Refusal)
+		}
+	})
+}
