@@ -116,6 +116,7 @@ func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller
 		Arguments: string(given[:min(len(given), maxRecordedArguments)]), Duration: time.Since(started), Failed: err != nil,
 	}
 	record.Code, record.Reason = refusalOf(err)
+	record.Response = startOf(answer)
 	// A read that left no record is withheld. A write has its own record already, and its outcome must reach the agent.
 	if recordErr := s.record(context.WithoutCancel(ctx), link, record); recordErr != nil {
 		s.options.Log.Error("a tool call could not be recorded", "tool", t.name, "error", recordErr)

@@ -24,6 +24,7 @@ func (s *Server) Listen(ctx context.Context) error {
 		loading.Go(func() { c.home.fresh() })
 	}
 	loading.Wait()
+	s.startHistory()
 	s.listeners = map[string]net.Listener{}
 	return s.openListeners(ctx, s.Config())
 }
@@ -80,6 +81,7 @@ func (s *Server) accept(listener net.Listener, address string) {
 
 // Attach serves one client that did not come through a port, until it leaves or ctx ends. It closes client.
 func (s *Server) Attach(ctx context.Context, connection string, client net.Conn, origin *Origin) {
+	s.startHistory()
 	s.serve(ctx, s.lineup.Load().connections[connection], client, origin)
 }
 

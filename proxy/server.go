@@ -11,13 +11,13 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net"
-	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sqlward/sqlward/proxy/activity"
 	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/sharing"
@@ -29,6 +29,9 @@ type Server struct {
 	log          hclog.Logger
 	audit        *audit.Log
 	state        *state.Store
+	history      *activity.Index
+	notes        *activity.Notes
+	keepsHistory atomic.Bool
 	pseudonymKey []byte
 	lineup       atomic.Pointer[lineup]
 	sharing      lease[*shared]
@@ -58,11 +61,12 @@ func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
 		return nil, err
 	}
 	if s.pseudonymKey, err = s.state.Secret(s.life, "pseudonym"); err == nil {
-		s.audit, err = audit.Open(filepath.Join(cfg.StateDir, "audit"))
+		s.audit, err = audit.Open(s.life, cfg, s.state, log)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.state.Close())
 	}
+	s.prepareHistory(filepath.Join(cfg.StateDir, "audit"))
 	return s, nil
 }
 
@@ -100,7 +104,9 @@ func (s *Server) Close() error {
 	s.tasksMu.Unlock()
 	s.tasks.Wait()
 	s.lineup.Load().retire(&lineup{})
-	return errors.Join(s.audit.Close(), s.state.Close())
+	err := s.audit.Close()
+	s.finishHistory()
+	return errors.Join(err, s.state.Close())
 }
 
 // Config is the config that the server runs.

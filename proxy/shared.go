@@ -73,11 +73,7 @@ func (s *Server) Share(ctx context.Context, person string, changes ...sharing.Ch
 	cfg := s.Config()
 	for _, change := range changes {
 		if cfg.Connection(change.Connection) == nil {
-			var names []string
-			for _, c := range cfg.Connections {
-				names = append(names, c.Name)
-			}
-			return fmt.Errorf("no connection is named %q; %s", change.Connection, config.Suggest(change.Connection, names))
+			return unknownConnection(cfg, change.Connection)
 		}
 	}
 	widens := slices.ContainsFunc(changes, func(change sharing.Change) bool { return change.Widens })
@@ -88,6 +84,14 @@ func (s *Server) Share(ctx context.Context, person string, changes ...sharing.Ch
 		}
 	}
 	return sharing.Apply(ctx, s.state, changes...)
+}
+
+func unknownConnection(cfg *config.Config, name string) error {
+	var names []string
+	for _, c := range cfg.Connections {
+		names = append(names, c.Name)
+	}
+	return fmt.Errorf("no connection is named %q; %s", name, config.Suggest(name, names))
 }
 
 // StopAllSharing turns off the switch of every connection.

@@ -74,6 +74,7 @@ func (t *tracker) snapshotOn(catalog *loadedCatalog) *snapshot {
 			t.log.Warn(problem)
 		}
 	}
+	server.noteTerms(next.connection, now)
 	t.latest.Store(next)
 	return next
 }
@@ -89,10 +90,8 @@ func (t *tracker) newSnapshot(from sources) *snapshot {
 		return s
 	}
 	access := from.shared.Connections[name]
-	if access.Narrowed {
-		s.within = policy.NewPlaces(access.Places)
-	}
-	s.schema = policy.NewSchema(t.connection.engine.Dialect(), from.catalog.Catalog, slices.Concat(configured.Sensitive, access.Marked))
+	s.within = access.Within()
+	s.schema = policy.NewSchema(t.connection.engine.Dialect(), from.catalog.Catalog, access.Rules(configured))
 	s.closed, s.problems = s.schema.Closed(), s.schema.Problems()
 	return s
 }

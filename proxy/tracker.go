@@ -29,6 +29,7 @@ type tracker struct {
 
 	latest     atomic.Pointer[snapshot]
 	snapshotMu sync.Mutex
+	branch     atomic.Pointer[branch]
 
 	inspectorMu sync.Mutex
 	inspector   engine.Inspector

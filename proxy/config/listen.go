@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"net"
+	"net/url"
 	"strconv"
 	"strings"
 )
@@ -39,4 +40,18 @@ func (b *builder) readListen(v value) string {
 	}
 	b.listeners[address] = v
 	return address
+}
+
+func readOrigin(v value) string {
+	text, ok := v.word()
+	if !ok {
+		return ""
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
+		!strings.EqualFold(strings.TrimSuffix(text, "/"), u.Scheme+"://"+u.Host) {
+		v.fail("write it with a scheme and no path, such as https://sqlward.example.com")
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
 }

@@ -43,11 +43,13 @@ var (
 // Keeping known words, and not hiding secret ones, also means that it cannot be used to test whether a table exists.
 type outliner struct {
 	engine roleapi.Engine
-	known  map[string]bool
+	// known is nil if every word is.
+	known map[string]bool
+	limit int
 }
 
 func newOutliner(engine roleapi.Engine, schema *roleapi.Schema, functions []*policy.Function) *outliner {
-	o := &outliner{engine: engine, known: map[string]bool{}}
+	o := &outliner{engine: engine, known: map[string]bool{}, limit: maxOutline}
 	learn := func(word string) { o.known[strings.ToLower(word)] = true }
 	for word := range strings.FieldsSeq(sqlWords) {
 		learn(word)
@@ -62,7 +64,7 @@ func newOutliner(engine roleapi.Engine, schema *roleapi.Schema, functions []*pol
 	}
 	for _, table := range schema.Tables {
 		learn(table.Schema)
-		learn(table.Table)
+		learn(table.Relation)
 		for _, column := range table.Columns {
 			learn(column.Name)
 		}
@@ -70,9 +72,16 @@ func newOutliner(engine roleapi.Engine, schema *roleapi.Schema, functions []*pol
 	return o
 }
 
+// HideLiterals gives a statement with all of its words, but without its literals and comments.
+func HideLiterals(engine roleapi.Engine, sql string) string {
+	return (&outliner{engine: engine, limit: policy.MaxSQLBytes}).outline(sql)
+}
+
+func (o *outliner) knows(word string) bool { return o.known == nil || o.known[strings.ToLower(word)] }
+
 func (o *outliner) outline(sql string) string {
 	var shown strings.Builder
-	for sql != "" && shown.Len() < maxOutline {
+	for sql != "" && shown.Len() < o.limit {
 		token, length := o.next(sql)
 		if token != " " || !strings.HasSuffix(shown.String(), " ") {
 			shown.WriteString(token)
@@ -94,7 +103,7 @@ func (o *outliner) next(sql string) (string, int) {
 		return shown, length
 	}
 	if word := wordToken.FindString(sql); word != "" {
-		if len(word) <= longestAlias || o.known[strings.ToLower(word)] {
+		if len(word) <= longestAlias || o.knows(word) {
 			return word, len(word)
 		}
 		return hidden, len(word)
@@ -153,7 +162,7 @@ func (o *outliner) quoted(sql string) (string, int) {
 	content, rest, closed := strings.Cut(sql[1:], sql[:1])
 	length := len(sql) - len(rest)
 	switch {
-	case isName && closed && o.known[strings.ToLower(content)]:
+	case isName && closed && o.knows(content):
 		return sql[:length], length
 	case !isName && strings.HasSuffix(content, `\`):
 		// Whether that backslash escapes the quote depends on the other session's settings.

@@ -128,6 +128,7 @@ func (a *roleAPI) Record(_ context.Context, call roleapi.Call) error {
 	if call.Failed {
 		record.Outcome = audit.Failed
 	}
+	a.proxy.NoteResponse(a.role.Name, call.Call, call.Response)
 	return a.proxy.Audit().Append(&record)
 }
 

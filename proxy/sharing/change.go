@@ -44,7 +44,7 @@ func setSwitch(connection, summary string, position Position, until int64) Chang
 func NarrowTo(connection string, places []policy.Place) Change {
 	names := make([]string, len(places))
 	for i, place := range places {
-		names[i] = dotted(place.Database, place.Schema, place.Table)
+		names[i] = PlaceName(place)
 	}
 	if len(places) == 0 {
 		return setPlaces(connection, "no table is shared", true, nil)
@@ -74,7 +74,7 @@ func setPlaces(connection, summary string, narrowed bool, places []policy.Place)
 
 // Mark makes a column sensitive.
 func Mark(connection string, c policy.ColumnPattern, mask policy.Mask) Change {
-	summary := fmt.Sprintf("%s is marked sensitive (%s)", dotted(c.Database, c.Schema, c.Table, c.Column), mask)
+	summary := fmt.Sprintf("%s is marked sensitive (%s)", Dotted(c.Database, c.Schema, c.Table, c.Column), mask)
 	return Change{connection, summary, false, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO sqlward_marked_columns VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT (connection_name, database_name, schema_name, table_name, column_name) DO UPDATE SET mask = excluded.mask`,
@@ -85,7 +85,7 @@ func Mark(connection string, c policy.ColumnPattern, mask policy.Mask) Change {
 
 // Unmark undoes Mark. A column that the config calls sensitive stays so.
 func Unmark(connection string, c policy.ColumnPattern) Change {
-	name := dotted(c.Database, c.Schema, c.Table, c.Column)
+	name := Dotted(c.Database, c.Schema, c.Table, c.Column)
 	return Change{connection, name + " is no longer marked sensitive", true, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `DELETE FROM sqlward_marked_columns
 			WHERE connection_name = $1 AND database_name = $2 AND schema_name = $3 AND table_name = $4 AND column_name = $5`,
@@ -94,6 +94,7 @@ func Unmark(connection string, c policy.ColumnPattern) Change {
 	}}
 }
 
-func dotted(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
+// Dotted joins the parts of a name that are not empty.
+func Dotted(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), ".")
 }
