@@ -4,7 +4,9 @@ import (
 	"testing"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/mysql"
 	"github.com/sqlward/sqlward/test/catalogs"
+	"github.com/sqlward/sqlward/test/testdb"
 )
 
 func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
@@ -38,6 +40,7 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		allow         | (SELECT id FROM customers LIMIT 5) ORDER BY id DESC LIMIT 2
 		sensitive_use | (SELECT name AS email FROM customers) ORDER BY concat(email)
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY (SELECT 1 FROM products HAVING price > 1 LIMIT 1)
+		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY rank() OVER (ORDER BY id)
 		# Qualifiers
 		allow         | SELECT shop.customers.id, shop.c.name FROM shop.customers, customers c LIMIT 1
 		allow         | SELECT (SELECT c.country FROM products c LIMIT 1) FROM customers c
@@ -55,6 +58,8 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		# Joins
 		allow 3=pseudonym | SELECT * FROM (SELECT email, name, id FROM customers) c JOIN (SELECT id, name FROM products) p USING (id, name)
 		allow 3=pseudonym | SELECT * FROM (SELECT id, email FROM customers) c RIGHT JOIN (SELECT name, id FROM products) p USING (id)
+		unparsable    | SELECT * FROM suppliers RIGHT JOIN customers ON TRUE JOIN (SELECT 'DE' AS country) c USING (country)
+		sensitive_use | ((SELECT name AS email FROM customers) LIMIT 9) ORDER BY concat(email)
 		unparsable    | SELECT id FROM customers NATURAL JOIN (SELECT 'ssn' 'x') g
 		unparsable    | SELECT * FROM kinds JOIN (customers c RIGHT JOIN orders o ON TRUE) JOIN products ON TRUE
 		unparsable    | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON TRUE LIMIT 1) FROM customers
@@ -117,6 +122,28 @@ func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 		allow          | INSERT INTO t VALUES (1, NULL, NULL, NULL, NULL, DEFAULT)
 		sensitive_use  | UPDATE t SET plain = 5 WHERE id = 1`)
 	})
+}
+
+func TestTableNamesFollowTheServersRuleOfCase(t *testing.T) {
+	catalog, _ := catalogs.MySQL(t, testdb.Get(t, testdb.MySQL84).Shop())
+	for blind, cases := range map[bool]string{
+		false: `
+			unknown_name   | SELECT ssn FROM Customers
+			setting_denied | USE SHOP`,
+		true: `
+			allow 1=redact | SELECT CUSTOMERS.ssn FROM Shop.Customers
+			table_denied   | SELECT * FROM VAULT
+			allow          | SELECT SHOP.with_tax(1)
+			allow          | USE SHOP`,
+	} {
+		catalog.CaseBlind = blind
+		judge := policy.NewSchema(mysql.Dialect{}, catalog, catalogs.Rules(t, catalogs.ShopRules...)).For(catalogs.ShopRoles(t)["analyst"])
+		for want, sql := range catalogs.Cases(cases) {
+			if got := catalogs.Outcome(judge.Judge(catalogs.WithParams(sql))); got != want {
+				t.Errorf("%s: got %s, want %s", sql, got, want)
+			}
+		}
+	}
 }
 
 func TestWrites(t *testing.T) {

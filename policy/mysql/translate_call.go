@@ -6,6 +6,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
 )
 
@@ -68,11 +69,13 @@ type windows struct {
 
 func (t *translator) windowFunction(e *ast.WindowFuncExpr) form.Expr {
 	call := t.call("", e.Name, e.Args)
-	if t.refuseIf(t.windows == nil, "a window outside SELECT"); t.windows != nil {
+	switch {
+	case t.windows == nil:
+		t.refuse(policy.Unparsable, "a window function can stand only in the select list or ORDER BY of a plain SELECT")
+	case e.Spec.OnlyAlias:
+		call.Clauses = t.namedWindow(e.Spec.Name.O)
+	default:
 		call.Clauses = t.window(&e.Spec)
-		if e.Spec.OnlyAlias {
-			call.Clauses = t.namedWindow(e.Spec.Name.O)
-		}
 	}
 	return call
 }

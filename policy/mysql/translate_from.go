@@ -10,7 +10,11 @@ import (
 	"github.com/sqlward/sqlward/policy/form"
 )
 
-const informationSchema = "information_schema"
+const (
+	informationSchema = "information_schema"
+	// unnameable is for a source that the form needs a name for, and that no statement can refer to.
+	unnameable = "\x00"
+)
 
 // qualifier names a source. The name of information_schema ignores case on every server.
 func qualifier(schema, table string) form.Name {
@@ -113,6 +117,18 @@ func (t *translator) join(s *ast.Join) form.Source {
 		join.Using = append(join.Using, column.Name.O)
 	}
 	return join
+}
+
+// mergesRightJoin reports whether a join with USING or NATURAL has a RIGHT JOIN … ON among its operands.
+func mergesRightJoin(source form.Source) bool { return hasRightJoin(source, false) }
+
+func hasRightJoin(source form.Source, merged bool) bool {
+	join, ok := source.(*form.Join)
+	if !ok {
+		return false
+	}
+	merges := join.Natural || len(join.Using) > 0
+	return merged && join.KeepsRight && !merges || hasRightJoin(join.Left, merged || merges) || hasRightJoin(join.Right, merged || merges)
 }
 
 // isRegrouped reports whether the parser may have moved a join without a condition into brackets that follow it,

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -88,8 +89,13 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	for _, branch := range branches[1:] {
 		left = &form.Query{Body: &form.SetOperation{Left: left, Right: t.query(branch), Compares: operatorBefore(branch) != ast.UnionAll}}
 	}
-	before := t.subqueries
+	if len(branches) == 1 && with == nil && order == nil && limit == nil {
+		return left
+	}
+	before, outer := t.subqueries, t.windows
+	t.windows = nil // these keys are in no SELECT
 	q.Body, q.OrderBy, q.Limits = left.Body, t.orderBy(order), t.limit(limit)
+	t.windows = outer
 	if len(branches) > 1 {
 		return q
 	}
@@ -97,9 +103,21 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 		t.refuse(policy.Unparsable, "a subquery in the ORDER BY after a bracketed query can crash MariaDB; move the ORDER BY inside the brackets")
 	}
 	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
-	left.OrderBy = append(left.OrderBy, q.OrderBy...)
+	for inner := left; inner != nil; inner = bracketed(inner) {
+		inner.OrderBy = slices.Concat(inner.OrderBy, q.OrderBy)
+	}
 	q.Body = everythingIn(&form.Derived{Query: left})
 	return q
+}
+
+// bracketed gives the query inside one that compound has wrapped. No other subquery in FROM lacks an alias.
+func bracketed(q *form.Query) *form.Query {
+	if s, ok := q.Body.(*form.Select); ok && len(s.From) == 1 {
+		if derived, ok := s.From[0].(*form.Derived); ok && derived.Alias.Name == "" {
+			return derived.Query
+		}
+	}
+	return nil
 }
 
 func operatorBefore(branch ast.Node) ast.SetOprType {
@@ -151,7 +169,7 @@ func (t *translator) valuesTable(rows []*ast.RowExpr) form.Source {
 	for _, row := range rows {
 		values.Rows = append(values.Rows, t.exprs(row.Values...))
 	}
-	table := &form.Derived{Query: &form.Query{Body: values}}
+	table := &form.Derived{Query: &form.Query{Body: values}, Alias: form.Alias{Name: unnameable}}
 	for i := range values.Rows[0] {
 		table.Alias.Columns = append(table.Alias.Columns, "column_"+strconv.Itoa(i))
 	}
@@ -161,6 +179,9 @@ func (t *translator) valuesTable(rows []*ast.RowExpr) form.Source {
 func (t *translator) selectBody(s *ast.SelectStmt) *form.Select {
 	body := &form.Select{From: t.from(s.From), Where: t.expr(s.Where), Distinct: s.Distinct}
 	for _, field := range s.Fields.Fields {
+		if star := field.WildCard; star != nil && star.Table.O == "" && slices.ContainsFunc(body.From, mergesRightJoin) {
+			t.refuse(policy.Unparsable, "servers differ on the order of * where USING or NATURAL takes in a RIGHT JOIN; name the columns, or use LEFT JOIN")
+		}
 		body.Outputs = append(body.Outputs, t.output(field))
 	}
 	if s.GroupBy != nil {

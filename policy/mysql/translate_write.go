@@ -9,9 +9,6 @@ import (
 	"github.com/sqlward/sqlward/policy/form"
 )
 
-// proposedRow marks a change that only meets a row with the same key. No statement can name it.
-const proposedRow = "\x00"
-
 func (t *translator) insert(s *ast.InsertStmt) *form.Query {
 	t.refuseIf(len(s.TableHints) > 0, "a hint")
 	target, ok := t.source(s.Table.TableRefs).(*form.Table)
@@ -25,7 +22,7 @@ func (t *translator) insert(s *ast.InsertStmt) *form.Query {
 	}
 	write := &form.Write{Target: target, Changes: []form.Change{insert}}
 	if s.IsReplace {
-		write.Changes = append(write.Changes, form.Change{Kind: form.Delete, Proposed: proposedRow})
+		write.Changes = append(write.Changes, form.Change{Kind: form.Delete, Proposed: unnameable})
 	}
 	if len(s.OnDuplicate) > 0 {
 		write.Changes = append(write.Changes, t.upsert(s.OnDuplicate))
@@ -50,7 +47,7 @@ func (t *translator) insertedRows(s *ast.InsertStmt) *form.Query {
 
 func (t *translator) upsert(assignments []*ast.Assignment) form.Change {
 	t.inUpsert = true
-	change := form.Change{Kind: form.Update, Proposed: proposedRow}
+	change := form.Change{Kind: form.Update, Proposed: unnameable}
 	var row []form.Expr
 	for _, a := range assignments {
 		change.Columns, row = append(change.Columns, a.Column.Name.O), append(row, t.expr(a.Expr))

@@ -87,6 +87,12 @@ func shown(conn *client.Conn, sql string, v *policy.Verdict) (string, []policy.F
 var confusingGrammar = map[string][]string{
 	"$Query": {"$Select", "$Select", "$Select", "$Select", "WITH $Cte $Select", "WITH RECURSIVE $Cte , $Cte $Select", "WITH $Cte , $Cte $Select",
 		"( $Select ) ORDER BY $Key", "( $Select LIMIT 2 ) ORDER BY $Key", "SELECT $Output FROM $From $Union SELECT $Output FROM $From $Order"},
+	"$Root": {"$Query", "$Query", "SELECT * FROM $Joins", "SELECT $Output FROM $Joins $Where", "SELECT $Nested FROM $Source", "SELECT $Nested FROM s"},
+	"$Joins": {"$Leaf", "$Joins $Join $Leaf $On", "$Joins $Join $Leaf $On", "$Joins NATURAL $Join $Leaf", "$Joins JOIN $Leaf", "$Joins , $Leaf",
+		"$Joins STRAIGHT_JOIN $Leaf", "$Leaf $Join $Joins $On", "$Leaf $Join ( $Joins ) $On", "( $Joins ) JOIN ( $Joins )", "$Joins NATURAL JOIN ( $Joins )"},
+	"$Leaf": {"s $Alias", "v $Alias", "(SELECT 1 AS id, 2 AS $Alias ) $Alias", "(SELECT 3 AS $Alias , 1 AS b) $Alias", "(SELECT 4 AS $Alias ) $Alias"},
+	"$Nested": {"(SELECT $Expr FROM $Source LIMIT 1)", "(SELECT count(*) FROM ( $Query ) t)", "EXISTS ( $Query )", "1 IN ( $Query )",
+		"(WITH w AS (SELECT $Expr AS n) SELECT (SELECT n FROM w) FROM $Source LIMIT 1)"},
 	"$Union":  {"UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT"},
 	"$Cte":    {"$Table AS ( $Query )", "$Table AS ( SELECT * FROM $Table )"},
 	"$Select": {"SELECT $List FROM $From $Where $Group $Having $Order", "SELECT * FROM $From $Order", "SELECT * FROM $From"},
@@ -111,6 +117,9 @@ var confusingGrammar = map[string][]string{
 }
 
 func expand(random *rand.Rand, rule string, depth int) string {
+	if rule == "$Alias" {
+		return fmt.Sprint("t", random.Uint32())
+	}
 	choices, isRule := confusingGrammar[rule]
 	if !isRule {
 		return rule
@@ -144,7 +153,7 @@ func TestConfusingNamesShowNoSecret(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			w, random := newTwins(t, ownServer(t, kind)), rand.New(rand.NewPCG(1, 2))
 			for w.answered < *queries {
-				sql := strings.ReplaceAll(expand(random, "$Query", random.IntN(5)), " .", ".")
+				sql := strings.ReplaceAll(expand(random, "$Root", 2+random.IntN(5)), " .", ".")
 				if w.compare(t, sql) && w.conn.Ping() != nil {
 					t.Fatalf("the server was lost at %s", sql)
 				}

@@ -29,7 +29,7 @@ func TestCatalogDescribesTables(t *testing.T) {
 	testdb.Each(t, testdb.AllMySQL, func(t *testing.T, server *testdb.Server) {
 		db := server.Empty(t)
 		db.Exec(t, `
-			CREATE TABLE shelf (a int, b int, code varchar(9) NOT NULL UNIQUE COMMENT 'größe', PRIMARY KEY (b, a), KEY (a, b)) COMMENT 'shelves';
+			CREATE TABLE shelf (a int, b int, code varchar(9) NOT NULL UNIQUE COMMENT 'größe', PRIMARY KEY (b, a), UNIQUE KEY pair (a, b)) COMMENT 'shelves';
 			CREATE TABLE item (x int, y int, size enum('it''s', 'a,b\\'), unseen int INVISIBLE, area int AS (x * y), CHECK (y > x),
 				FOREIGN KEY (y, x) REFERENCES shelf (a, b) ON DELETE RESTRICT);
 			CREATE TABLE split (n int, id int PRIMARY KEY) PARTITION BY KEY () PARTITIONS 2;
