@@ -156,6 +156,7 @@ func (b *binder) qualify(statement Statement, v *Verdict) {
 		v.withoutRunning(KindHousekeeping)
 	case *Explain:
 		if !s.Analyze {
+			v.PlansWrite = v.Kind == KindWrite
 			v.withoutRunning(KindRead)
 		}
 	}

@@ -61,6 +61,8 @@ type Verdict struct {
 	RunsUserCode bool
 	// ChangesIndirectly says that the command tag may undercount the changed rows: a modifying CTE, rule, trigger, cascade or function.
 	ChangesIndirectly bool
+	// PlansWrite says that it is the EXPLAIN of a write, which MySQL gives only where the write could run.
+	PlansWrite bool
 	// Secretive says that the server's errors and notices could quote a value that the role may not see.
 	Secretive bool
 

@@ -18,6 +18,7 @@ func orderOf(verdict *policy.Verdict) wire.Order {
 		NeedsSession:      verdict.NeedsSession,
 		RunsUserCode:      verdict.RunsUserCode,
 		ChangesIndirectly: verdict.ChangesIndirectly,
+		PlansWrite:        verdict.PlansWrite,
 		Secretive:         verdict.Secretive,
 	}
 	for _, step := range verdict.Steps {

@@ -20,6 +20,8 @@ type Order struct {
 	RunsUserCode bool
 	// ChangesIndirectly says that the server's count of changed rows may be too low.
 	ChangesIndirectly bool
+	// PlansWrite says that it is the EXPLAIN of a write.
+	PlansWrite bool
 	// Secretive says that the server's errors and notices could quote a secret.
 	Secretive bool
 }

@@ -22,6 +22,8 @@ type Engine struct {
 	server     protocol.Server
 	// version is the server's, as of the last connection to it.
 	version atomic.Pointer[string]
+	// offersNoTLS spares the server a broken-off login each time, which it would count against this host.
+	offersNoTLS atomic.Bool
 }
 
 // New prepares the engine of a connection. It connects to nothing.

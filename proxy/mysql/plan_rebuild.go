@@ -25,7 +25,7 @@ func (*Engine) RebuildPlan(_ policy.PlanFormat, plan []byte) (safe []byte, keep 
 	return safe, len(safe) > 0
 }
 
-// The pieces of a tree, from explain_access_path.cc in MySQL's source. It escapes the line breaks in a value.
+// The pieces of a tree. A step that is not known keeps only its figures.
 const (
 	treeName    = `(?:[\pL\pN_$]+|<[a-z_ ]+[\d,]*>)`
 	treeNumber  = `[\d.]+(?:e[+-]?\d+)?`

@@ -66,13 +66,19 @@ func (e *Engine) connect(ctx context.Context, database string, options protocol.
 	}
 	ctx, cancel := context.WithTimeout(ctx, engine.ConnectTimeout)
 	defer cancel()
-	conn, err := e.logIn(ctx, password, database, withOptions(options, upstream.TLS))
+	encryption := upstream.TLS
+	if e.offersNoTLS.Load() {
+		encryption = nil
+	}
+	conn, err := e.logIn(ctx, password, database, withOptions(options, encryption))
 	if err != nil && strings.Contains(err.Error(), noTLSOffered) {
 		if !upstream.TLSOptional {
 			return nil, engine.Failure{Reason: "it offers no TLS, which the upstream's ssl-mode demands", Cause: err}
 		}
-		conn, err = e.logIn(ctx, password, database, withOptions(options, nil))
+		encryption = nil
+		conn, err = e.logIn(ctx, password, database, withOptions(options, encryption))
 	}
+	e.offersNoTLS.Store(err == nil && encryption == nil)
 	if refused, ok := errors.AsType[*mysql.MyError](err); ok {
 		return nil, engine.Failure{Reason: explainRefusal(refused), Cause: err}
 	}

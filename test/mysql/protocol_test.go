@@ -9,6 +9,9 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/sqlward/sqlward/test/harness"
+	"github.com/sqlward/sqlward/test/testdb"
 )
 
 func TestRefusalsCarryTheNumberThatADriverExpects(t *testing.T) {
@@ -65,6 +68,27 @@ func TestListingsShowOnlyWhatIsGranted(t *testing.T) {
 		if failure := serverError(t, err); !strings.HasPrefix(failure.Message, "sqlward: ") {
 			t.Errorf("COM_FIELD_LIST of vault: %v", failure)
 		}
+	})
+}
+
+func TestPreparedStatementKeepsItsDatabase(t *testing.T) {
+	testdb.Each(t, testdb.AllMySQL, func(t *testing.T, server *testdb.Server) {
+		home, other := server.Empty(t), server.Empty(t)
+		home.Exec(t, schema+"ANALYZE TABLE n")
+		other.Exec(t, "CREATE TABLE people (id int, email varchar(20)); INSERT INTO people VALUES (1, 'plain')")
+		s := rig{harness.Start(t, harness.Options{
+			Config: strings.Replace(policy, `"!vault"`, other.Name+".people", 1), Upstream: home.URL(),
+			Vars: map[string]string{"SENSITIVE": "", "LIMITS": "scan_rows: 600"},
+		}), home}.connect(t, "analyst")
+		statement, err := s.Prepare("SELECT email FROM people JOIN n ON n.v < id WHERE id = ? LIMIT 1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.run("USE " + other.Name)
+		if result, err := statement.Execute(1); err != nil || !strings.HasPrefix(render(result), "anon_") {
+			t.Errorf("got %v, %v", result, err)
+		}
+		s.want(other.Name+"|1", "SELECT database(), id FROM people")
 	})
 }
 

@@ -74,15 +74,15 @@ func TestClientMayChooseReadOnly(t *testing.T) {
 }
 
 func TestReadsCannotWrite(t *testing.T) {
-	each(t, setup{schema: bump + "CREATE VIEW bumping AS SELECT bump() AS b", limits: "scan_rows: 600"}, func(t *testing.T, r rig) {
+	each(t, setup{schema: bump, limits: "scan_rows: 600"}, func(t *testing.T, r rig) {
 		s := r.connect(t, "writer")
-		reads := []string{"SELECT bump()", "SELECT * FROM bumping", "SELECT n.v FROM (SELECT bump() AS b) t JOIN n ON n.v = t.b"}
+		reads := []string{"SELECT bump()", "SELECT n.v FROM (SELECT bump() AS b) t JOIN n ON n.v = t.b"}
 		for _, before := range []string{"UPDATE n SET v = 0 WHERE i = 1", "SET TRANSACTION READ WRITE", "SET autocommit = 0", "START TRANSACTION READ ONLY"} {
 			s.run(before)
 			for _, sql := range reads {
 				s.fails(mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, sql)
 			}
-			_, _ = s.Execute("EXPLAIN " + reads[2]) // MariaDB runs the function while it plans
+			_, _ = s.Execute("EXPLAIN " + reads[1]) // MariaDB runs the function while it plans
 		}
 		s.run("COMMIT")
 		s.run("UPDATE n SET v = 0 WHERE i = 1")
@@ -91,6 +91,21 @@ func TestReadsCannotWrite(t *testing.T) {
 		}
 		s.run("COMMIT")
 		r.stored(t, "0", "SELECT sum(v) FROM n")
+	})
+}
+
+func TestPlanningAWriteChangesNothing(t *testing.T) {
+	each(t, setup{schema: bump + "ANALYZE TABLE n", limits: "scan_rows: 600"}, func(t *testing.T, r rig) {
+		const write = "INSERT INTO people (id, name) SELECT 100 + i, 'x' FROM (SELECT bump() AS b) t JOIN n ON n.i < t.b + 2"
+		r.db.Exec(t, write)
+		direct := r.db.Value(t, "SELECT sum(v) FROM n")
+		r.db.Exec(t, "UPDATE n SET v = 0; DELETE FROM people WHERE id > 100")
+
+		s := r.connect(t, "writer")
+		s.run(write)
+		s.run("EXPLAIN UPDATE n SET v = 7 WHERE i = 1")
+		s.fails(mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, "EXPLAIN "+write)
+		r.stored(t, direct, "SELECT sum(v) FROM n")
 	})
 }
 

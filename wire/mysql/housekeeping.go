@@ -11,9 +11,6 @@ import (
 
 // keepHouse runs a statement that touches no data, and follows its effect on the session.
 func (s *session) keepHouse(ctx context.Context, r *run) (ending, error) {
-	if err := r.statement.Start(ctx); err != nil {
-		return ending{}, err
-	}
 	// BEGIN commits what came before it, and so does turning autocommit on.
 	s.committing = s.hasWrites && r.order.Does(wire.OpCommit, wire.OpCommitChain, wire.OpBegin, wire.OpBeginReadOnly, wire.OpSet)
 	end, err := s.relay(ctx, r)

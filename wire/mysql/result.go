@@ -11,6 +11,9 @@ import (
 
 // relay sends the client's own statement, and passes on its answer up to the ending.
 func (s *session) relay(ctx context.Context, r *run) (end ending, err error) {
+	if err := r.statement.Start(ctx); err != nil {
+		return end, err
+	}
 	began, allowed := time.Now(), s.terms.Limits.Time-r.meter.Time
 	if r.prepared != nil {
 		err = s.sendExecute(r.prepared.id, r.prepared, allowed)

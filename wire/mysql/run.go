@@ -101,7 +101,11 @@ func (s *session) perform(ctx context.Context, r *run) (ending, error) {
 
 func (s *session) read(ctx context.Context, r *run) (ending, error) {
 	wasInTransaction := s.inTransaction()
-	end, err := s.planAndRelay(ctx, r)
+	var end ending
+	err := s.checkPlan(r)
+	if err == nil {
+		end, err = s.relay(ctx, r)
+	}
 	if r.hidRows && !endsSession(err) {
 		err = firstBreakdown(err, mustWork(s.own("SELECT 1 LIMIT 0"))) // or FOUND_ROWS() would count them
 	}
@@ -113,16 +117,6 @@ func (s *session) read(ctx context.Context, r *run) (ending, error) {
 		err = firstBreakdown(err, s.own("COMMIT"))
 	}
 	return end, err
-}
-
-func (s *session) planAndRelay(ctx context.Context, r *run) (ending, error) {
-	if err := s.checkPlan(r); err != nil {
-		return ending{}, err
-	}
-	if err := r.statement.Start(ctx); err != nil {
-		return ending{}, err
-	}
-	return s.relay(ctx, r)
 }
 
 // checkPlan has the guard judge the plan that the server makes for the statement's own values.

@@ -93,7 +93,7 @@ func (s *session) chooseAccess(r *run) error {
 	case s.inTransaction() && !begins:
 		return nil
 	}
-	writes := order.Write || begins || !order.RunsUserCode && (!s.autocommit() || asksForAccessMode(r.text))
+	writes := order.Write || begins || !order.RunsUserCode && (!s.autocommit() || order.PlansWrite || asksForAccessMode(r.text))
 	wanted := accessFor(writes && s.mayWrite())
 	if wanted == s.access {
 		return nil

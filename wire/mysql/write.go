@@ -9,8 +9,11 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
-// savepoint is set anew before each write, so a client gains nothing by naming it.
-const savepoint = "sqlward_write"
+// Our savepoints are set anew before each use, so a client gains nothing by naming them.
+const (
+	writeSavepoint = "sqlward_write"
+	planSavepoint  = "sqlward_plan"
+)
 
 // changedSoFar counts the session's changes by any route but a foreign key's. MySQL adds those to its own temporary tables.
 const changedSoFar = "SHOW SESSION STATUS WHERE Variable_name IN ('Handler_write', 'Handler_update', 'Handler_delete')"
@@ -20,7 +23,7 @@ const notAllUndone = "; its changes to non-transactional tables could not be rol
 // write runs a write where it can be undone, and keeps it only if it passes every limit.
 func (s *session) write(ctx context.Context, r *run) (ending, error) {
 	alone := s.autocommit() && !s.inTransaction()
-	open, undo := "SAVEPOINT "+savepoint, "ROLLBACK TO SAVEPOINT "+savepoint
+	open, undo := "SAVEPOINT "+writeSavepoint, "ROLLBACK TO SAVEPOINT "+writeSavepoint
 	if alone {
 		open, undo = "START TRANSACTION", "ROLLBACK"
 	}
@@ -48,12 +51,14 @@ func (s *session) write(ctx context.Context, r *run) (ending, error) {
 }
 
 func (s *session) writeAndCount(ctx context.Context, r *run) (ending, error) {
-	// No server will plan a write in a read-only transaction, so whatever planning changes is counted and undone with the rest.
+	if err := s.checkWritePlan(r); err != nil {
+		return ending{}, err
+	}
 	before, err := s.countChanges(r)
 	if err != nil {
 		return ending{}, err
 	}
-	end, err := s.planAndRelay(ctx, r)
+	end, err := s.relay(ctx, r)
 	if _, failed := errors.AsType[*serverError](err); err == nil && end.warnings > 0 || failed && !endsSession(err) {
 		err = firstBreakdown(err, s.keepWarnings(r.order.Secretive))
 	}
@@ -68,6 +73,20 @@ func (s *session) writeAndCount(ctx context.Context, r *run) (ending, error) {
 		return end, s.terms.Limits.TooManyChanges(r.changed)
 	}
 	return end, nil
+}
+
+// checkWritePlan undoes what a stored function changes during planning, since no server plans a write in a read-only transaction.
+func (s *session) checkWritePlan(r *run) error {
+	if !r.order.NeedsPlan || !r.order.RunsUserCode {
+		return s.checkPlan(r)
+	}
+	if err := s.own("SAVEPOINT " + planSavepoint); err != nil {
+		return err
+	}
+	if err := s.checkPlan(r); err != nil {
+		return err
+	}
+	return s.own("ROLLBACK TO SAVEPOINT " + planSavepoint)
 }
 
 // changedRows undoes the server's habit of counting twice a row that an upsert or REPLACE found.
@@ -126,9 +145,6 @@ func (s *session) undo(statement string, cause error) error {
 
 // changeSchema runs DDL, which commits by itself.
 func (s *session) changeSchema(ctx context.Context, r *run) (ending, error) {
-	if err := r.statement.Start(ctx); err != nil {
-		return ending{}, err
-	}
 	s.committing = true
 	end, err := s.relay(ctx, r)
 	if !endsSession(err) {
