@@ -13,7 +13,11 @@ import (
 
 const (
 	// idleLife is short because an idle session still counts toward the role's connections, which other clients share.
-	idleLife = 5 * time.Second
+	idleLife = time.Second
+	// A role with manyConnections can spare one for lastIdleLife, which bridges an agent's pause between calls.
+	manyConnections = 10
+	lastIdleLife    = 20 * time.Second
+	sweepInterval   = 250 * time.Millisecond
 	// busyPatience is how long a call queues while other clients hold all of those.
 	busyPatience = 30 * time.Second
 	firstPause   = 5 * time.Millisecond
@@ -154,20 +158,25 @@ func (p *pool) keep(s *session) bool {
 	s.idleSince = time.Now()
 	p.idle = append(p.idle, s)
 	if p.sweeper == nil {
-		p.sweeper = time.AfterFunc(idleLife, p.sweep)
+		p.sweeper = time.AfterFunc(sweepInterval, p.sweep)
 	}
 	return true
 }
 
 func (p *pool) sweep() {
-	p.closeIdle(func(idle []*session) bool { return time.Since(idle[0].idleSince) >= idleLife })
+	p.closeIdle(func(idle []*session) bool {
+		if len(idle) == 1 && cap(p.turns) >= manyConnections {
+			return time.Since(idle[0].idleSince) >= lastIdleLife
+		}
+		return time.Since(idle[0].idleSince) >= idleLife
+	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 {
 		p.sweeper = nil
 		return
 	}
-	p.sweeper.Reset(idleLife - time.Since(p.idle[0].idleSince))
+	p.sweeper.Reset(sweepInterval)
 }
 
 // closeIdle ends the longest idle session, for as long as there is one and surplus says so.
