@@ -91,10 +91,10 @@ func (c catalog) tables() iter.Seq[table] {
 func (c catalog) find(name string) (table, error) {
 	wanted := strings.NewReplacer(`"`, "", "`", "").Replace(strings.TrimSpace(name))
 	rules := []func(t table) bool{
-		func(t table) bool { return t.onPath() && t.Name.Table == wanted || t.hasFullName(wanted, equal) },
-		func(t table) bool { return t.Name.Table == wanted || t.Name.Table == name },
+		func(t table) bool { return t.onPath() && t.Relation == wanted || t.hasFullName(wanted, equal) },
+		func(t table) bool { return t.Relation == wanted || t.Relation == name },
 		func(t table) bool {
-			return strings.EqualFold(t.Name.Table, wanted) || t.hasFullName(wanted, strings.EqualFold)
+			return strings.EqualFold(t.Relation, wanted) || t.hasFullName(wanted, strings.EqualFold)
 		},
 	}
 	for _, rule := range rules {
@@ -116,14 +116,14 @@ func (c catalog) unknownTable(name string) error {
 	wanted := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
 	var near []table
 	for t := range c.tables() {
-		if likeness(wanted, strings.ToLower(t.Name.Table)) > 0 {
+		if likeness(wanted, strings.ToLower(t.Relation)) > 0 {
 			near = append(near, t)
 		}
 	}
 	advice := "search_schema finds those that are"
 	if len(near) > 0 {
 		slices.SortStableFunc(near, func(a, b table) int {
-			return cmp.Compare(likeness(wanted, strings.ToLower(b.Name.Table)), likeness(wanted, strings.ToLower(a.Name.Table)))
+			return cmp.Compare(likeness(wanted, strings.ToLower(b.Relation)), likeness(wanted, strings.ToLower(a.Relation)))
 		})
 		advice = "did you mean " + sqlNames(near[:min(len(near), maxSuggestions)]) + "?"
 	}
@@ -159,16 +159,16 @@ func (t table) onPath() bool {
 
 func (t table) hasFullName(name string, same func(a, b string) bool) bool {
 	dot := len(t.Schema)
-	return len(name) > dot && name[dot] == '.' && same(name[:dot], t.Schema) && same(name[dot+1:], t.Name.Table)
+	return len(name) > dot && name[dot] == '.' && same(name[:dot], t.Schema) && same(name[dot+1:], t.Relation)
 }
 
 // sqlName is the shortest name that means this table in a statement.
 func (t table) sqlName() string {
 	d := t.database.dialect
 	if t.onPath() {
-		return d.name(t.Name.Table)
+		return d.name(t.Relation)
 	}
-	return d.name(t.Schema) + "." + d.name(t.Name.Table)
+	return d.name(t.Schema) + "." + d.name(t.Relation)
 }
 
 func (t table) columnNames() []string {

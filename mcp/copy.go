@@ -115,7 +115,7 @@ func insertStatement(into table, rows *grid) (statement, error) {
 		tuples[i] = "(" + strings.Join(placeholders, ",") + ")"
 	}
 	sql := fmt.Sprintf("INSERT INTO %s.%s (%s) VALUES %s",
-		d.quote(into.Schema), d.quote(into.Name.Table), strings.Join(names, ", "), strings.Join(tuples, ","))
+		d.quote(into.Schema), d.quote(into.Relation), strings.Join(names, ", "), strings.Join(tuples, ","))
 	return statement{sql, params}, nil
 }
 

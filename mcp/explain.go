@@ -144,7 +144,7 @@ func (c *call) largestScan(ctx context.Context, p plan) (largest table, found bo
 	for _, s := range p.steps {
 		scanned[s.scanned] = true
 	}
-	tables := database.matching(func(t table) bool { return scanned[t.Name.Table] })
+	tables := database.matching(func(t table) bool { return scanned[t.Relation] })
 	if len(tables) == 0 {
 		return table{}, false
 	}

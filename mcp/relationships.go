@@ -116,7 +116,7 @@ func newGuesser(schema *roleapi.Schema) *guesser {
 			continue
 		}
 		keyed := keyedTable{t, typeFamily(t.Columns[key].Type)}
-		name := strings.Join(words(t.Name.Table), "_")
+		name := strings.Join(words(t.Relation), "_")
 		g.byName[name] = append(g.byName[name], keyed)
 		if stem := strings.Join(keyStem(t.PrimaryKey[0]), "_"); stem != "" && strings.Contains(name, stem) && !isForeignKey(t, t.PrimaryKey[0]) {
 			g.byKey[stem] = append(g.byKey[stem], keyed)
@@ -129,7 +129,7 @@ func newGuesser(schema *roleapi.Schema) *guesser {
 func (g *guesser) guess(from *roleapi.Table, column *roleapi.Column) *roleapi.Table {
 	candidates := g.candidatesFor(column.Name)
 	if strings.EqualFold(column.Name, "parent_id") && len(candidates) == 0 {
-		candidates = slices.DeleteFunc(slices.Clone(g.byName[strings.Join(words(from.Name.Table), "_")]),
+		candidates = slices.DeleteFunc(slices.Clone(g.byName[strings.Join(words(from.Relation), "_")]),
 			func(t keyedTable) bool { return t.Name != from.Name })
 	}
 	if len(candidates) == 0 || column.Mask != "" || isForeignKey(from, column.Name) {

@@ -45,7 +45,7 @@ func newSearchIndex(schema *roleapi.Schema) *searchIndex {
 		}
 	}
 	for _, t := range schema.Tables {
-		add(t.Name.Table, inTableName)
+		add(t.Relation, inTableName)
 		add(t.Schema, inSchemaName)
 		add(t.Comment, inTableComment)
 		for _, column := range t.Columns {

@@ -99,9 +99,11 @@ func (s *shortcut) serveMessage(w http.ResponseWriter, r *http.Request, message 
 	}
 	answer, err := s.server.answer(ctx, x.answer, queryTool, newHTTPCaller(session, r.RemoteAddr), message.Params.Arguments)
 	if err != nil {
-		answer = append(x.answer[:0], err.Error()...)
+		x.answer = append(x.answer[:0], err.Error()...)
+	} else {
+		x.answer = answer
 	}
-	x.answer, x.reply = answer, appendReply(x.reply[:0], message.ID, answer, err != nil)
+	x.reply = appendReply(x.reply[:0], message.ID, x.answer, err != nil)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(x.reply)))
 	_, _ = w.Write(x.reply) // A client that has gone needs no answer.

@@ -122,27 +122,32 @@ func (t table) brief(columns []roleapi.Column) briefTable {
 
 // columnLine reads like `customer_id integer -> customers(id)`.
 func (t table) columnLine(column roleapi.Column) string {
-	line := t.database.dialect.name(column.Name) + " " + column.Type
-	if values := column.Enum; len(values) > briefEnum {
-		line += "(" + strings.Join(values[:briefEnum], "|") + "|…)"
-	} else if len(values) > 0 {
-		line += "(" + strings.Join(values, "|") + ")"
-	}
+	parts := []string{t.database.dialect.name(column.Name), column.Type + enumList(column.Enum)}
 	if slices.Contains(t.PrimaryKey, column.Name) {
-		line += " PK"
+		parts = append(parts, "PK")
 	}
 	if column.Mask != "" {
-		line += " masked"
+		parts = append(parts, "masked")
 	}
 	for _, key := range t.ForeignKeys {
 		if len(key.Columns) == 1 && key.Columns[0] == column.Name {
-			line += " -> " + t.keyTarget(key)
+			parts = append(parts, "->", t.keyTarget(key))
 		}
 	}
 	if column.Comment != "" {
-		line += " -- " + shorten(column.Comment, briefComment)
+		parts = append(parts, "--", shorten(column.Comment, briefComment))
 	}
-	return line
+	return strings.Join(parts, " ")
+}
+
+func enumList(values []string) string {
+	switch {
+	case len(values) == 0:
+		return ""
+	case len(values) > briefEnum:
+		return "(" + strings.Join(values[:briefEnum], "|") + "|…)"
+	}
+	return "(" + strings.Join(values, "|") + ")"
 }
 
 func (t table) keyTarget(key roleapi.ForeignKey) string {

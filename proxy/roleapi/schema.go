@@ -14,8 +14,8 @@ type Schema struct {
 
 // A Name is a table's full name, unquoted.
 type Name struct {
-	Schema string `json:"schema"`
-	Table  string `json:"table"`
+	Schema   string `json:"schema"`
+	Relation string `json:"relation"`
 }
 
 // A Table is a table or a view.
@@ -66,5 +66,5 @@ type Index struct {
 
 // Compare orders names as Schema.Tables has them.
 func (n Name) Compare(other Name) int {
-	return cmp.Or(cmp.Compare(n.Schema, other.Schema), cmp.Compare(n.Table, other.Table))
+	return cmp.Or(cmp.Compare(n.Schema, other.Schema), cmp.Compare(n.Relation, other.Relation))
 }

@@ -164,5 +164,5 @@ func indexOf(relation *policy.Relation, from policy.Index) roleapi.Index {
 }
 
 func nameOf(relation *policy.Relation) roleapi.Name {
-	return roleapi.Name{Schema: relation.Schema, Table: relation.Name}
+	return roleapi.Name{Schema: relation.Schema, Relation: relation.Name}
 }
