@@ -59,7 +59,7 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		allow 3=pseudonym | SELECT * FROM (SELECT email, name, id FROM customers) c JOIN (SELECT id, name FROM products) p USING (id, name)
 		allow 3=pseudonym | SELECT * FROM (SELECT id, email FROM customers) c RIGHT JOIN (SELECT name, id FROM products) p USING (id)
 		unparsable    | SELECT * FROM suppliers RIGHT JOIN customers ON TRUE JOIN (SELECT 'DE' AS country) c USING (country)
-		sensitive_use | ((SELECT name AS email FROM customers) LIMIT 9) ORDER BY concat(email)
+		unparsable    | ((SELECT name AS email FROM customers) LIMIT 9) ORDER BY concat(email)
 		unparsable    | SELECT id FROM customers NATURAL JOIN (SELECT 'ssn' 'x') g
 		unparsable    | SELECT * FROM kinds JOIN (customers c RIGHT JOIN orders o ON TRUE) JOIN products ON TRUE
 		unparsable    | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON TRUE LIMIT 1) FROM customers

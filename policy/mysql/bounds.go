@@ -7,12 +7,21 @@ import (
 	"github.com/sqlward/sqlward/policy"
 )
 
+// mostAdjacentStrings bounds the parser's work, since it copies all the earlier ones for each.
+const mostAdjacentStrings = 100
+
 // checkBounds refuses text that is too large or deep for the parser, or that it and a server could read differently.
 func checkBounds(sql string) *policy.Refusal {
 	if refusal := policy.CheckText(sql); refusal != nil {
 		return refusal
 	}
+	adjacent := 0
 	for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
+		if adjacent++; token.Kind != policy.TokenString {
+			adjacent = 0
+		} else if adjacent > mostAdjacentStrings {
+			return policy.Refuse(policy.Unparsable, "more than %d strings stand side by side; join them into one", mostAdjacentStrings)
+		}
 		if token.Kind != policy.TokenUnusual {
 			continue
 		}

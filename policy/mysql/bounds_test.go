@@ -37,6 +37,7 @@ func TestBoundsRefuseWhatServersCouldReadDifferently(t *testing.T) {
 		"SELECT 1.5.a":                                    "number or a name",
 		"SELECT 1. FROM t":                                "ends in a dot",
 		"SELECT t.\nname FROM t ORDER BY 1":               "same line",
+		"SELECT " + strings.Repeat("'a' ", 200):           "side by side",
 		"SELECT 1" + strings.Repeat("+1", 2000):           "levels deep",
 		"SELECT 1" + strings.Repeat(" DIV 1", 2000):       "levels deep",
 		"SELECT " + strings.Repeat("!", 2000) + "1":       "levels deep",

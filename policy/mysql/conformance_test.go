@@ -157,6 +157,13 @@ func TestEachLackingFormIsExplainedAndDocumented(t *testing.T) {
 	}
 }
 
+func TestAShortTextCannotStandForAHugeTree(t *testing.T) {
+	sql := "SELECT " + strings.Repeat("rank() OVER (w), ", 20_000) + "1 FROM t WINDOW w AS (ORDER BY " + strings.Repeat("a, ", 100_000) + "a)"
+	if _, refusal := (mysql.Dialect{}).Translate(sql); refusal == nil || refusal.Code != policy.Unparsable {
+		t.Errorf("got %v", refusal)
+	}
+}
+
 func FuzzJudge(f *testing.F) {
 	server := testdb.Get(f, testdb.MySQL84)
 	judge := newWorld(f, server, server.Shop(), catalogs.ShopRules...).schema.For(catalogs.ShopRoles(f)["writer"])

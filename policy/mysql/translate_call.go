@@ -98,11 +98,19 @@ func (t *translator) window(spec *ast.WindowSpec) form.Clauses {
 		return own
 	}
 	base := t.namedWindow(spec.Ref.O)
+	if len(base.Partition)+len(base.Uses) > mostInheritedKeys {
+		t.refuse(policy.Unparsable, "a window that others extend can have at most %d keys", mostInheritedKeys)
+		return own
+	}
 	return form.Clauses{Partition: slices.Concat(base.Partition, own.Partition), Uses: slices.Concat(base.Uses, own.Uses)}
 }
 
-// mostWindows is the servers' own limit.
-const mostWindows = 127
+const (
+	// mostWindows is the servers' own limit.
+	mostWindows = 127
+	// mostInheritedKeys bounds what each use of a window copies.
+	mostInheritedKeys = 32
+)
 
 func (t *translator) namedWindow(name string) form.Clauses {
 	w, folded := t.windows, lowerASCII(name)

@@ -99,25 +99,25 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if len(branches) > 1 {
 		return q
 	}
+	if order != nil && isWrapped(left) {
+		t.refuse(policy.Unparsable, "servers differ on what an ORDER BY sees through several pairs of brackets; select from a derived table instead")
+	}
 	if t.subqueries > before {
 		t.refuse(policy.Unparsable, "a subquery in the ORDER BY after a bracketed query can crash MariaDB; move the ORDER BY inside the brackets")
 	}
 	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
-	for inner := left; inner != nil; inner = bracketed(inner) {
-		inner.OrderBy = slices.Concat(inner.OrderBy, q.OrderBy)
-	}
+	left.OrderBy = append(left.OrderBy, q.OrderBy...)
 	q.Body = everythingIn(&form.Derived{Query: left})
 	return q
 }
 
-// bracketed gives the query inside one that compound has wrapped. No other subquery in FROM lacks an alias.
-func bracketed(q *form.Query) *form.Query {
+// isWrapped reports whether compound has put a query around another. No other subquery in FROM lacks an alias.
+func isWrapped(q *form.Query) bool {
 	if s, ok := q.Body.(*form.Select); ok && len(s.From) == 1 {
-		if derived, ok := s.From[0].(*form.Derived); ok && derived.Alias.Name == "" {
-			return derived.Query
-		}
+		derived, ok := s.From[0].(*form.Derived)
+		return ok && derived.Alias.Name == ""
 	}
-	return nil
+	return false
 }
 
 func operatorBefore(branch ast.Node) ast.SetOprType {
@@ -178,8 +178,9 @@ func (t *translator) valuesTable(rows []*ast.RowExpr) form.Source {
 
 func (t *translator) selectBody(s *ast.SelectStmt) *form.Select {
 	body := &form.Select{From: t.from(s.From), Where: t.expr(s.Where), Distinct: s.Distinct}
+	unordered := slices.ContainsFunc(body.From, mergesRightJoin)
 	for _, field := range s.Fields.Fields {
-		if star := field.WildCard; star != nil && star.Table.O == "" && slices.ContainsFunc(body.From, mergesRightJoin) {
+		if star := field.WildCard; star != nil && star.Table.O == "" && unordered {
 			t.refuse(policy.Unparsable, "servers differ on the order of * where USING or NATURAL takes in a RIGHT JOIN; name the columns, or use LEFT JOIN")
 		}
 		body.Outputs = append(body.Outputs, t.output(field))
