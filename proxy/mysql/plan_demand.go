@@ -118,7 +118,7 @@ func contains[Kind ast.Node](root ast.Node) (found bool) {
 
 // needsEveryRow reports whether a block's LIMIT counts something other than the rows that it reads.
 func needsEveryRow(query *ast.SelectStmt) bool {
-	if query.Distinct || query.GroupBy != nil || query.Having != nil || query.SelectStmtOpts != nil && query.SelectStmtOpts.CalcFoundRows {
+	if query.Distinct || query.GroupBy != nil || query.Having != nil || query.SelectStmtOpts != nil && query.CalcFoundRows {
 		return true
 	}
 	return query.Fields != nil && (contains[*ast.AggregateFuncExpr](query.Fields) || contains[*ast.WindowFuncExpr](query.Fields))

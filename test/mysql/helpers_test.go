@@ -150,7 +150,7 @@ func (s session) want(want, sql string, args ...any) {
 }
 
 // refuses also proves that the session lives on.
-func (s session) refuses(code, sql string, args ...any) *mysql.MyError {
+func (s session) refuses(code, sql string, args ...any) (message string) {
 	s.t.Helper()
 	_, err := s.Execute(sql, args...)
 	refusal := wantRefusal(s.t, err, code)
@@ -158,7 +158,7 @@ func (s session) refuses(code, sql string, args ...any) *mysql.MyError {
 	return refusal
 }
 
-func (s session) fails(number uint16, sql string, args ...any) *mysql.MyError {
+func (s session) fails(number uint16, sql string, args ...any) (message string) {
 	s.t.Helper()
 	_, err := s.Execute(sql, args...)
 	return wantError(s.t, err, number)
@@ -186,7 +186,8 @@ func (s session) command(command byte, body ...byte) error {
 	return err
 }
 
-func serverError(t *testing.T, err error) *mysql.MyError {
+// errorPacket also checks that the message quotes no secret.
+func errorPacket(t *testing.T, err error) (number uint16, message string) {
 	t.Helper()
 	failure, ok := errors.AsType[*mysql.MyError](err)
 	if !ok {
@@ -195,25 +196,24 @@ func serverError(t *testing.T, err error) *mysql.MyError {
 	if strings.Contains(failure.Message, canary) {
 		t.Errorf("the error quotes a secret: %v", failure)
 	}
-	return failure
+	return failure.Code, failure.Message
 }
 
-func wantError(t *testing.T, err error, number uint16) *mysql.MyError {
+func wantError(t *testing.T, err error, number uint16) (message string) {
 	t.Helper()
-	failure := serverError(t, err)
-	if failure.Code != number {
-		t.Errorf("got %v, want error %d", failure, number)
+	got, message := errorPacket(t, err)
+	if got != number {
+		t.Errorf("got %v, want error %d", err, number)
 	}
-	return failure
+	return message
 }
 
-func wantRefusal(t *testing.T, err error, code string) *mysql.MyError {
+func wantRefusal(t *testing.T, err error, code string) (message string) {
 	t.Helper()
-	failure := serverError(t, err)
-	if !strings.HasPrefix(failure.Message, "sqlward: "+code+": ") {
-		t.Errorf("got %v, want %s", failure, code)
+	if _, message = errorPacket(t, err); !strings.HasPrefix(message, "sqlward: "+code+": ") {
+		t.Errorf("got %v, want %s", err, code)
 	}
-	return failure
+	return message
 }
 
 func await(t *testing.T, what string, holds func() bool) {

@@ -98,7 +98,7 @@ func TestMasksFollowTheSchemaUnderAPreparedStatement(t *testing.T) {
 			r.db.Exec(t, "ALTER TABLE people "+change)
 			result, err := statement.Execute(1)
 			if err != nil {
-				serverError(t, err)
+				errorPacket(t, err)
 			} else if got := render(result); strings.Contains(got, canary) {
 				t.Errorf("after %s: got %s", change, got)
 			}
@@ -120,7 +120,7 @@ func TestErrorsAndWarningsQuoteNoSecret(t *testing.T) {
 			"EXPLAIN SELECT count(DISTINCT email) FROM people WHERE id = 1", "EXPLAIN EXTENDED SELECT email FROM people WHERE id = 1",
 		} {
 			if _, err := s.Execute(sql); err != nil {
-				serverError(t, err)
+				errorPacket(t, err)
 			}
 			for _, next := range []string{"SHOW WARNINGS", "SHOW ERRORS", "SELECT 1", "SHOW WARNINGS"} {
 				if got := s.text(next); strings.Contains(got, canary) {
@@ -145,6 +145,6 @@ func TestHarmlessWarningsComeThrough(t *testing.T) {
 			}
 		}
 		refusal := s.fails(mysql.ER_NO_SUCH_TABLE, "SELECT * FROM nowhere")
-		s.want("Error|1146|"+refusal.Message, "SHOW WARNINGS")
+		s.want("Error|1146|"+refusal, "SHOW WARNINGS")
 	})
 }

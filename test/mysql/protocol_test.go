@@ -65,8 +65,8 @@ func TestListingsShowOnlyWhatIsGranted(t *testing.T) {
 			t.Errorf("COM_FIELD_LIST: %v, %v", fields, err)
 		}
 		_, err = s.FieldList("vault", "")
-		if failure := serverError(t, err); !strings.HasPrefix(failure.Message, "sqlward: ") {
-			t.Errorf("COM_FIELD_LIST of vault: %v", failure)
+		if _, message := errorPacket(t, err); !strings.HasPrefix(message, "sqlward: ") {
+			t.Errorf("COM_FIELD_LIST of vault: %v", message)
 		}
 	})
 }
@@ -172,9 +172,10 @@ func (s session) prepareByHand(sql string) byHand {
 	return byHand{s, binary.LittleEndian.AppendUint32(nil, statement.ID)}
 }
 
-func (p byHand) longData(param byte, piece string) {
+// longData adds to the first parameter.
+func (p byHand) longData(piece string) {
 	p.t.Helper()
-	p.send(mysql.COM_STMT_SEND_LONG_DATA, slices.Concat(p.id, []byte{param, 0}, []byte(piece))...)
+	p.send(mysql.COM_STMT_SEND_LONG_DATA, slices.Concat(p.id, []byte{0, 0}, []byte(piece))...)
 }
 
 func (p byHand) execute(flags byte, params ...byte) error {
@@ -187,12 +188,12 @@ func TestLongData(t *testing.T) {
 	each(t, setup{schema: "CREATE TABLE notes (body longtext, id int)"}, func(t *testing.T, r rig) {
 		insert := r.connect(t, "writer").prepareByHand("INSERT INTO notes VALUES (?, ?)")
 		piece := strings.Repeat("é", 1<<20)
-		insert.longData(0, "dropped")
+		insert.longData("dropped")
 		if err := insert.command(mysql.COM_STMT_RESET, insert.id...); err != nil {
 			t.Fatal(err)
 		}
-		insert.longData(0, piece)
-		insert.longData(0, piece)
+		insert.longData(piece)
+		insert.longData(piece)
 		if err := insert.execute(0, 0, 1, mysql.MYSQL_TYPE_STRING, 0, mysql.MYSQL_TYPE_TINY, 0, 1); err != nil {
 			t.Fatal(err)
 		}
@@ -203,7 +204,7 @@ func TestLongData(t *testing.T) {
 		r.stored(t, fmt.Sprint(2<<20, ",1"), "SELECT group_concat(char_length(body) ORDER BY id) FROM notes")
 
 		for range 33 {
-			insert.longData(0, piece)
+			insert.longData(piece)
 		}
 		wantRefusal(t, insert.execute(0, 0, 0, 3), "unparsable")
 		wantError(t, insert.execute(0, 0, 0, 200), mysql.ER_MALFORMED_PACKET)

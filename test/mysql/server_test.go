@@ -63,8 +63,8 @@ func testLostCommit(t *testing.T, server *testdb.Server) {
 	session{admin, t}.run("FLUSH TABLES WITH READ LOCK") // holds every commit up
 	r.begin(s, "COMMIT", "COMMIT")
 	r.db.Exec(t, "KILL "+id)
-	if failure := serverError(t, s.outcome()); !strings.Contains(failure.Message, "the outcome is unknown") {
-		t.Errorf("got %v", failure)
+	if _, message := errorPacket(t, s.outcome()); !strings.Contains(message, "the outcome is unknown") {
+		t.Errorf("got %v", message)
 	}
 	r.AwaitAudit(t, func(record harness.Record) bool { return record.Outcome == "unknown" })
 }

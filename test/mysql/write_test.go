@@ -7,7 +7,10 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
-const bump = "CREATE FUNCTION bump() RETURNS int DETERMINISTIC BEGIN UPDATE n SET v = v + 1 WHERE i = 500; RETURN 1; END;"
+const bump = `
+CREATE TABLE calls (id int);
+CREATE FUNCTION bump() RETURNS int DETERMINISTIC BEGIN INSERT INTO calls VALUES (1); RETURN 1; END;
+ANALYZE TABLE n`
 
 func TestChangeLimit(t *testing.T) {
 	each(t, setup{limits: "changed_rows: 10", schema: `
@@ -90,22 +93,22 @@ func TestReadsCannotWrite(t *testing.T) {
 			s.refuses("function_denied", sql)
 		}
 		s.run("COMMIT")
-		r.stored(t, "0", "SELECT sum(v) FROM n")
+		r.stored(t, "0", "SELECT count(*) FROM calls")
 	})
 }
 
 func TestPlanningAWriteChangesNothing(t *testing.T) {
-	each(t, setup{schema: bump + "ANALYZE TABLE n", limits: "scan_rows: 600"}, func(t *testing.T, r rig) {
+	each(t, setup{schema: bump, limits: "scan_rows: 600"}, func(t *testing.T, r rig) {
 		const write = "INSERT INTO people (id, name) SELECT 100 + i, 'x' FROM (SELECT bump() AS b) t JOIN n ON n.i < t.b + 2"
 		r.db.Exec(t, write)
-		direct := r.db.Value(t, "SELECT sum(v) FROM n")
-		r.db.Exec(t, "UPDATE n SET v = 0; DELETE FROM people WHERE id > 100")
+		direct := r.db.Value(t, "SELECT count(*) FROM calls")
+		r.db.Exec(t, "DELETE FROM calls; DELETE FROM people WHERE id > 100")
 
 		s := r.connect(t, "writer")
 		s.run(write)
 		s.run("EXPLAIN UPDATE n SET v = 7 WHERE i = 1")
 		s.fails(mysql.ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, "EXPLAIN "+write)
-		r.stored(t, direct, "SELECT sum(v) FROM n")
+		r.stored(t, direct, "SELECT count(*) FROM calls")
 	})
 }
 
@@ -130,7 +133,7 @@ func TestWritesThatCannotBeUndone(t *testing.T) {
 	}, func(t *testing.T, r rig) {
 		s := r.connect(t, "writer")
 		s.refuses("approval_required", "INSERT INTO history VALUES (1)")
-		if refusal := s.refuses("change_limit", "UPDATE n SET v = 1 WHERE i <= 20"); !strings.Contains(refusal.Message, "unknown") {
+		if refusal := s.refuses("change_limit", "UPDATE n SET v = 1 WHERE i <= 20"); !strings.Contains(refusal, "unknown") {
 			t.Errorf("got %v, want it to say that the trigger's changes may remain", refusal)
 		}
 		r.stored(t, "0", "SELECT sum(v) FROM n")

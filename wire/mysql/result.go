@@ -53,8 +53,9 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 			r.hidRows = true
 			continue
 		}
-		row, ok := p.payload, true
+		row := p.payload
 		if s.rows.masked {
+			var ok bool
 			if s.scratch, ok = s.rows.mask(s.scratch[:0], row); !ok {
 				return ending{}, breakdown{errBadAnswer}
 			}
