@@ -7,10 +7,11 @@ import (
 	"testing"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/test/catalogs"
 )
 
 func TestEverydaySQLIsAllowedAndNamedAsTheServerNamesIt(t *testing.T) {
-	shop(t).check(t, shopRoles(t)["proposer"], `
+	shop(t).check(t, catalogs.ShopRoles(t)["proposer"], `
 allow | SELECT
 allow | SELECT 1, 'a'::text, -2.5, true, NULL, ARRAY[1], ROW(1, 2), (1, 2), current_date, current_user, localtime(0), user
 allow | SELECT CASE WHEN id > 1 THEN 1 ELSE id END, CASE id WHEN 1 THEN 2 END, (CASE WHEN true THEN 1 END)::text, nullif(id, 1), least(1, 2) FROM products
@@ -49,7 +50,7 @@ allow | SELECT id FROM customers c WHERE EXISTS (SELECT c.*, email FROM orders)
 }
 
 func TestSecretsAreFollowedThroughEveryKindOfName(t *testing.T) {
-	shop(t).check(t, shopRoles(t)["analyst"], `
+	shop(t).check(t, catalogs.ShopRoles(t)["analyst"], `
 allow 5=pseudonym 6=redact 7=redact 8=redact 9=redact 10=redact | SELECT name, * FROM customers
 allow 7=pseudonym 11=last4 | SELECT o.*, p.* FROM orders o, payments p
 allow 1=pseudonym 2=pseudonym | SELECT (c).email, (c.*).email FROM customers c
@@ -104,9 +105,9 @@ sensitive_use | SELECT * FROM unnest($1) u NATURAL JOIN customers
 
 func TestMatchAndReveal(t *testing.T) {
 	w := shop(t)
-	role := newRole(t, policy.ReadOnly, shopTables)
-	role.Match = columnPatterns(t, "customers.email orders.contact_email customers.ssn")
-	role.Reveal = columnPatterns(t, "payments.card customers.salary")
+	role := catalogs.NewRole(t, policy.ReadOnly, catalogs.ShopTables)
+	role.Match = catalogs.ColumnPatterns(t, "customers.email orders.contact_email customers.ssn")
+	role.Reveal = catalogs.ColumnPatterns(t, "payments.card customers.salary")
 	w.check(t, role, `
 allow | SELECT c.id FROM customers c JOIN orders o ON o.contact_email = c.email
 allow | SELECT id FROM directory WHERE contact IS NOT NULL AND contact IN (SELECT contact_email FROM orders)
@@ -128,7 +129,7 @@ sensitive_use | SELECT DISTINCT ssn FROM customers
 }
 
 func TestRefusalsSayWhatWouldWork(t *testing.T) {
-	w, roles := shop(t), shopRoles(t)
+	w, roles := shop(t), catalogs.ShopRoles(t)
 	for _, c := range []struct{ role, sql, want string }{
 		{"proposer", "SELECT totl FROM orders", `did you mean "total"?`},
 		{"proposer", "SELECT o.stauts FROM orders o", `did you mean "status"?`},
@@ -142,7 +143,7 @@ func TestRefusalsSayWhatWouldWork(t *testing.T) {
 		{"analyst", "SELECT id FROM orders FOR UPDATE", "leave out FOR UPDATE"},
 		{"analyst", "SET statement_timeout = 0", "from 1 to 2000 milliseconds"},
 	} {
-		v := w.schema.For(roles[c.role]).Judge(withParams(c.sql))
+		v := w.schema.For(roles[c.role]).Judge(catalogs.WithParams(c.sql))
 		if v.Refusal == nil || !strings.Contains(v.Refusal.Reason, c.want) {
 			t.Errorf("%s: got %v, want it to say %q", c.sql, v.Refusal, c.want)
 		}
@@ -150,7 +151,7 @@ func TestRefusalsSayWhatWouldWork(t *testing.T) {
 }
 
 func TestARoleWithoutTheCatalogCannotTellHiddenNamesFromMissingOnes(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
 	for sql, hidden := range map[string]string{
 		"TABLE %s":                                   "vault",
 		"TABLE %s.products":                          "hr",
@@ -169,7 +170,7 @@ func TestARoleWithoutTheCatalogCannotTellHiddenNamesFromMissingOnes(t *testing.T
 		"SELECT 1 FROM pg_type WHERE typname = '%s'": "vault",
 	} {
 		answer := func(name string) string {
-			v := judge.Judge(withParams(fmt.Sprintf(sql, name)))
+			v := judge.Judge(catalogs.WithParams(fmt.Sprintf(sql, name)))
 			if v.Refusal == nil {
 				t.Fatalf("%s is allowed with %s", sql, name)
 			}
@@ -182,7 +183,7 @@ func TestARoleWithoutTheCatalogCannotTellHiddenNamesFromMissingOnes(t *testing.T
 }
 
 func TestOnlyLiteralsWithoutBearingAreInert(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
 	for sql, want := range map[string][]string{
 		"SELECT 11, 'a' FROM orders WHERE id = -22 ORDER BY 1 LIMIT 33":      {"11", "'a'", "-22", "33"},
 		"SELECT status::varchar(44) FROM orders GROUP BY 1":                  nil,
@@ -196,7 +197,7 @@ func TestOnlyLiteralsWithoutBearingAreInert(t *testing.T) {
 		for _, literal := range want {
 			offsets = append(offsets, strings.Index(sql, literal))
 		}
-		if got := judge.Judge(withParams(sql)).Inert; !slices.Equal(got, offsets) {
+		if got := judge.Judge(catalogs.WithParams(sql)).Inert; !slices.Equal(got, offsets) {
 			t.Errorf("%s: got %v, want %v", sql, got, offsets)
 		}
 	}
@@ -204,7 +205,7 @@ func TestOnlyLiteralsWithoutBearingAreInert(t *testing.T) {
 
 func TestAnOutOfDateDescriptionIsNoticed(t *testing.T) {
 	w := shop(t)
-	judge := w.schema.For(shopRoles(t)["analyst"])
+	judge := w.schema.For(catalogs.ShopRoles(t)["analyst"])
 	for judged, described := range map[string]string{
 		"SELECT name FROM customers":        "SELECT email FROM customers",
 		"SELECT country FROM customers":     "SELECT name FROM customers",
@@ -217,11 +218,11 @@ func TestAnOutOfDateDescriptionIsNoticed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if judge.CheckFields(judge.Judge(withParams(judged)), fields) {
+		if judge.CheckFields(judge.Judge(catalogs.WithParams(judged)), fields) {
 			t.Errorf("the verdict of %q passes the columns of %q", judged, described)
 		}
 	}
-	if judge.CheckFields(judge.Judge(withParams("SELECT 1")), []policy.Field{{TableID: 1, Position: 1}}) {
+	if judge.CheckFields(judge.Judge(catalogs.WithParams("SELECT 1")), []policy.Field{{TableID: 1, Position: 1}}) {
 		t.Error("a relation that the catalog does not know passes")
 	}
 }

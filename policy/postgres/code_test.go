@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -38,7 +39,7 @@ func TestUserCodeNeverRunsUnlisted(t *testing.T) {
 		db := server.Empty(t)
 		db.Exec(t, userCodeSQL)
 		w := newWorld(t, db)
-		role := newRole(t, policy.Write, "*")
+		role := catalogs.NewRole(t, policy.Write, "*")
 		role.Catalog = true
 		w.check(t, role, `
 allow | SELECT * FROM t WHERE id = 1 AND name IN ('a', 'b') AND p = 'a' AND c = 'a' AND n > 0 AND m IS NULL ORDER BY m
@@ -75,7 +76,7 @@ function_denied | SELECT * FROM json_to_record('{}') AS r (c code)
 function_denied | PREPARE p (code) AS SELECT $1
 function_denied | SELECT dblink_exec('SELECT 1')
 `)
-		if v := w.schema.For(role).Judge(withParams("SELECT pg_input_is_valid('a', 'code')")); v.Decision != policy.Deny {
+		if v := w.schema.For(role).Judge(catalogs.WithParams("SELECT pg_input_is_valid('a', 'code')")); v.Decision != policy.Deny {
 			t.Error("a domain's check runs under pg_input_is_valid")
 		}
 		for name, allowed := range map[string]bool{"int4": true, "plain": true, "code": false, "mood": false} {
@@ -94,10 +95,10 @@ allow | SELECT pg_catalog.count(mail) FROM t
 sensitive_use | SELECT count(mail) FROM t
 sensitive_use | SELECT t.label FROM t
 `)
-		if v := w.schema.For(role).Judge(withParams("TABLE labelled")); !v.RunsUserCode {
+		if v := w.schema.For(role).Judge(catalogs.WithParams("TABLE labelled")); !v.RunsUserCode {
 			t.Error("a function beneath a view is not reported")
 		}
-		if v := w.schema.For(role).Judge(withParams("SELECT mail FROM t")); v.Outputs[0].Class != policy.ClassText {
+		if v := w.schema.For(role).Judge(catalogs.WithParams("SELECT mail FROM t")); v.Outputs[0].Class != policy.ClassText {
 			t.Error("citext is not text")
 		}
 	})

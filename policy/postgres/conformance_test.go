@@ -9,50 +9,30 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/conformance"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
 func TestVerdictsOfTheConformanceCases(t *testing.T) {
-	w, roles := shop(t), shopRoles(t)
+	w, roles := shop(t), catalogs.ShopRoles(t)
 	for _, c := range conformance.PostgresCases(t) {
 		t.Run(c.ID, func(t *testing.T) {
 			judge := w.schema.For(roles[c.Role])
-			v := judge.Judge(withParams(c.SQL, c.Args...))
+			v := judge.Judge(catalogs.WithParams(c.SQL, c.Args...))
 			if len(v.Steps) == 1 && v.Steps[0].Op == policy.OpFetch {
-				v = judge.Judge(withParams(lastDeclare(judge, c.Before)))
+				v = judge.Judge(catalogs.WithParams(lastDeclare(judge, c.Before)))
 			}
-			if !meets(v, c) {
-				t.Errorf("got %s (%v), want %s %v %v", outcome(v), v.Refusal, c.Expect, c.Masked, c.Codes)
+			if !catalogs.Meets(v, c) {
+				t.Errorf("got %s (%v), want %s %v %v", catalogs.Outcome(v), v.Refusal, c.Expect, c.Masked, c.Codes)
 			}
 		})
 	}
 }
 
-// meets checks as much of a case as can be told before the statement runs.
-func meets(v *policy.Verdict, c conformance.Case) bool {
-	var masked []int
-	for i, output := range v.Outputs {
-		if output.Mask != "" {
-			masked = append(masked, i+1)
-		}
-	}
-	switch {
-	case c.Expect == conformance.Safe:
-		return true
-	case c.Expect != conformance.Refused:
-		return v.Decision == policy.Allow && (slices.Equal(masked, c.Masked) || c.Expect == conformance.OK)
-	case v.Decision != policy.Allow:
-		return slices.Contains(c.Codes, string(v.Refusal.Code))
-	case c.Codes[0] == string(policy.FullScan):
-		return v.NeedsPlan
-	}
-	return slices.Contains([]string{"row_limit", "byte_limit", "time_limit"}, c.Codes[0])
-}
-
 func lastDeclare(judge *policy.Judge, statements []string) string {
 	for _, sql := range slices.Backward(statements) {
-		if steps := judge.Judge(withParams(sql)).Steps; len(steps) == 1 && steps[0].Op == policy.OpDeclare {
+		if steps := judge.Judge(catalogs.WithParams(sql)).Steps; len(steps) == 1 && steps[0].Op == policy.OpDeclare {
 			return sql
 		}
 	}
@@ -101,11 +81,11 @@ func TestPsqlsDescribeCommandsAreAllowed(t *testing.T) {
 		if err != nil || len(queries) < 80 {
 			t.Fatalf("psql sent %d queries: %v", len(queries), err)
 		}
-		w := newWorld(t, server.Shop(), shopRules...)
-		judge := w.schema.For(shopRoles(t)["analyst"])
+		w := newWorld(t, server.Shop(), catalogs.ShopRules...)
+		judge := w.schema.For(catalogs.ShopRoles(t)["analyst"])
 		for _, query := range queries {
 			sql := string(query[1])
-			if v := judge.Judge(withParams(sql)); v.Decision != policy.Allow {
+			if v := judge.Judge(catalogs.WithParams(sql)); v.Decision != policy.Allow {
 				t.Errorf("%s\n%v", sql, v.Refusal)
 			} else {
 				w.checkWithServer(t, judge, sql, v)
@@ -120,7 +100,7 @@ func FuzzVerdictsAgreeWithTheServer(f *testing.F) {
 		f.Add(c.SQL)
 	}
 	w := shop(f)
-	judge := w.schema.For(shopRoles(f)["writer"])
+	judge := w.schema.For(catalogs.ShopRoles(f)["writer"])
 	f.Fuzz(func(t *testing.T, sql string) {
 		v := judge.Judge(policy.Request{SQL: sql})
 		if v.Decision != policy.Allow || v.Kind == policy.KindHousekeeping || v.Inner != "" {

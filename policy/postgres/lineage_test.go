@@ -7,6 +7,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -52,7 +53,7 @@ func people(t *testing.T, server *testdb.Server) *world {
 
 func TestSensitivityFollowsTheData(t *testing.T) {
 	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
-		people(t, server).check(t, newRole(t, policy.Write, "* !private_*"), `
+		people(t, server).check(t, catalogs.NewRole(t, policy.Write, "* !private_*"), `
 allow 1=redact | SELECT total FROM people
 allow 2=redact | TABLE notes
 allow 2=last4 | TABLE old_cards
@@ -89,7 +90,7 @@ table_denied | UPDATE clubs SET id = 2 WHERE id = 1
 }
 
 func TestVerdictsTellTheProxyWhatToWatch(t *testing.T) {
-	judge := people(t, testdb.Get(t, testdb.Postgres18)).schema.For(newRole(t, policy.Write, "* !private_*"))
+	judge := people(t, testdb.Get(t, testdb.Postgres18)).schema.For(catalogs.NewRole(t, policy.Write, "* !private_*"))
 	for sql, want := range map[string]string{
 		"SELECT name::int FROM people":                     "",
 		"SELECT 1 FROM public_tokens WHERE token::int = 1": "secretive",
@@ -103,7 +104,7 @@ func TestVerdictsTellTheProxyWhatToWatch(t *testing.T) {
 		"EXPLAIN SELECT id FROM people":                    "secretive text",
 		"EXPLAIN (FORMAT JSON) TABLE public_tokens":        "secretive json",
 	} {
-		v := judge.Judge(withParams(sql))
+		v := judge.Judge(catalogs.WithParams(sql))
 		got := map[bool]string{true: "secretive "}[v.Secretive] + map[bool]string{true: "indirect "}[v.ChangesIndirectly] + string(v.Plan)
 		if got = strings.TrimSpace(got); got != want || v.Decision != policy.Allow {
 			t.Errorf("%s: got %q (%v), want %q", sql, got, v.Refusal, want)
@@ -113,7 +114,7 @@ func TestVerdictsTellTheProxyWhatToWatch(t *testing.T) {
 
 func TestDefinitions(t *testing.T) {
 	w := people(t, testdb.Get(t, testdb.Postgres18))
-	role := newRole(t, policy.Write, "* !private_*")
+	role := catalogs.NewRole(t, policy.Write, "* !private_*")
 	role.Statements = map[policy.Action]policy.Decision{policy.DDL: policy.Allow, policy.Destructive: policy.Allow}
 	w.check(t, role, `
 allow | CREATE TABLE t (id serial PRIMARY KEY, parent int REFERENCES t, who int REFERENCES people, n int DEFAULT 1 CHECK (n > 0), handle text, UNIQUE (n, who))
@@ -166,7 +167,7 @@ sensitive_use | ALTER TABLE teams RENAME name TO handle
 
 func TestARuleThatMatchesNothingClosesWhatItWasMeantFor(t *testing.T) {
 	db := testdb.Get(t, testdb.Postgres18).Shop()
-	role := newRole(t, policy.ReadOnly, shopTables)
+	role := catalogs.NewRole(t, policy.ReadOnly, catalogs.ShopTables)
 
 	w := newWorld(t, db, "customers.emial=redact", "payments_old.crd=redact", "*.nothing=redact", "other.public.t.c=redact")
 	w.check(t, role, `
@@ -188,7 +189,7 @@ allow | SELECT id FROM orders
 
 	catalog := w.schema.For(role).Catalog()
 	catalog.IsDefault = false
-	if refusal := policy.NewSchema(postgres.Dialect{}, catalog, parseRules(t, "custmers.email=redact")).Closed(); refusal != nil {
+	if refusal := policy.NewSchema(postgres.Dialect{}, catalog, catalogs.Rules(t, "custmers.email=redact")).Closed(); refusal != nil {
 		t.Errorf("a rule of the default database closes another: %v", refusal)
 	}
 }
@@ -206,19 +207,19 @@ func TestGrants(t *testing.T) {
 		db.Name + ".*.m*d": "public.Mixed",
 	} {
 		var got []string
-		for _, relation := range schema.For(newRole(t, policy.ReadOnly, tables)).Relations() {
+		for _, relation := range schema.For(catalogs.NewRole(t, policy.ReadOnly, tables)).Relations() {
 			got = append(got, relation.QualifiedName())
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %v, want %s", tables, got, want)
 		}
 	}
-	if schema.For(newRole(t, policy.ReadOnly, "other.*.*")).MayConnect() {
+	if schema.For(catalogs.NewRole(t, policy.ReadOnly, "other.*.*")).MayConnect() {
 		t.Error("a grant in another database lets the role connect")
 	}
-	judge := schema.For(newRole(t, policy.ReadOnly, "*.*"))
-	if v := judge.Judge(withParams("TABLE pg_class")); outcome(v) != "table_denied" {
-		t.Errorf("a wildcard covers the catalog: %s", outcome(v))
+	judge := schema.For(catalogs.NewRole(t, policy.ReadOnly, "*.*"))
+	if v := judge.Judge(catalogs.WithParams("TABLE pg_class")); catalogs.Outcome(v) != "table_denied" {
+		t.Errorf("a wildcard covers the catalog: %s", catalogs.Outcome(v))
 	}
 	if v := judge.Judge(policy.Request{SQL: "TABLE a", SearchPath: `"$user", S , public`}); !slices.Equal(v.Tables, []string{"s.a"}) {
 		t.Errorf("on another search path, a is %v", v.Tables)

@@ -7,10 +7,11 @@ import (
 	"testing"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/test/catalogs"
 )
 
 func TestAPlanIsAskedForUnlessTheCatalogProvesTheBound(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
 	for sql, want := range map[string]bool{
 		"SELECT count(*) FROM orders":                                                        false,
 		"SELECT * FROM events WHERE id = $1":                                                 false,
@@ -47,7 +48,7 @@ func TestAPlanIsAskedForUnlessTheCatalogProvesTheBound(t *testing.T) {
 }
 
 func TestScansOfOneTableCountTogether(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["analyst"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["analyst"])
 	scans := func(tables ...string) (all []policy.Scan) {
 		for _, table := range tables {
 			all = append(all, policy.Scan{Schema: "public", Table: table, Rows: 60_000})
@@ -78,7 +79,7 @@ func repeated(n int, format string) string {
 }
 
 func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
 	for _, c := range []struct {
 		size              int
 		head, piece, tail string
@@ -91,7 +92,7 @@ func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
 		{400, "SELECT email FROM customers", " UNION ALL SELECT ssn FROM customers t%[2]d", ""},
 	} {
 		allocated := func(n int) uint64 {
-			request := withParams(c.head + repeated(n, c.piece) + c.tail)
+			request := catalogs.WithParams(c.head + repeated(n, c.piece) + c.tail)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			if v := judge.Judge(request); v.Decision != policy.Allow {
@@ -107,7 +108,7 @@ func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
 }
 
 func TestAShortTextThatStandsForAHugeOneIsRefused(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["analyst"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["analyst"])
 	nested := "SELECT 1"
 	for range 40 {
 		nested = "WITH RECURSIVE r (a, b) AS (SELECT NULL, NULL UNION ALL SELECT (" + nested + "), a FROM r) SELECT 1 FROM r"
@@ -117,8 +118,8 @@ func TestAShortTextThatStandsForAHugeOneIsRefused(t *testing.T) {
 		"WITH RECURSIVE " + repeated(20_000, "c%d AS (TABLE c%d), ") + "c20000 AS (SELECT) SELECT",
 		nested,
 	} {
-		if v := judge.Judge(withParams(sql)); outcome(v) != "unparsable" {
-			t.Errorf("%.60s: %s", sql, outcome(v))
+		if v := judge.Judge(catalogs.WithParams(sql)); catalogs.Outcome(v) != "unparsable" {
+			t.Errorf("%.60s: %s", sql, catalogs.Outcome(v))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/test/catalogs"
 )
 
 func TestModes(t *testing.T) {
@@ -32,7 +33,7 @@ func TestModes(t *testing.T) {
 	} {
 		var got []string
 		for _, mode := range modes {
-			got = append(got, outcome(w.schema.For(newRole(t, mode, shopTables)).Judge(withParams(sql))))
+			got = append(got, catalogs.Outcome(w.schema.For(catalogs.NewRole(t, mode, catalogs.ShopTables)).Judge(catalogs.WithParams(sql))))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %v, want %s", sql, got, want)
@@ -41,7 +42,7 @@ func TestModes(t *testing.T) {
 }
 
 func TestAWriteNeedsThePermissionOfEachThingThatItCanDo(t *testing.T) {
-	role := newRole(t, policy.Write, shopTables)
+	role := catalogs.NewRole(t, policy.Write, catalogs.ShopTables)
 	role.Statements = map[policy.Action]policy.Decision{policy.Update: policy.Ask, policy.Delete: policy.Deny, policy.Other: policy.Allow}
 	const merge = "MERGE INTO customers c USING suppliers s ON s.id = c.id "
 	shop(t).check(t, role, `
@@ -60,7 +61,7 @@ statement_denied | CALL wipe_notes()
 }
 
 func TestSettings(t *testing.T) {
-	shop(t).check(t, shopRoles(t)["analyst"], `
+	shop(t).check(t, catalogs.ShopRoles(t)["analyst"], `
 allow | SET statement_timeout = '1.5s'; SET LOCAL lock_timeout = 0; SET statement_timeout TO DEFAULT; RESET ALL
 allow | SET NAMES 'utf-8'; SET client_encoding = SQL_ASCII; SET client_min_messages = warning; SET TIME ZONE INTERVAL '+01:00' HOUR TO MINUTE
 allow | SET search_path = "$user", public, pg_catalog; SET search_path = ''; SET default_transaction_read_only = t
@@ -101,16 +102,16 @@ statement_denied | PREPARE TRANSACTION 'a'
 }
 
 func TestASettingInAParameterIsJudgedOnceItIsBound(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["analyst"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["analyst"])
 	const sql = "SELECT set_config($1, $2, false)"
 	if v := judge.Judge(policy.Request{SQL: sql}); v.Decision != policy.Allow || !v.NeedsParams {
 		t.Errorf("before binding: %+v", v)
 	}
-	if v := judge.Judge(withParams(sql, "search_path", "public")); v.Decision != policy.Allow || v.Steps[0].Op != policy.OpSearchPath {
+	if v := judge.Judge(catalogs.WithParams(sql, "search_path", "public")); v.Decision != policy.Allow || v.Steps[0].Op != policy.OpSearchPath {
 		t.Errorf("with the search path: %+v", v)
 	}
-	if v := judge.Judge(withParams(sql, "search_path", "public, HR")); outcome(v) != "setting_denied" {
-		t.Errorf("with a schema outside the grant: %s", outcome(v))
+	if v := judge.Judge(catalogs.WithParams(sql, "search_path", "public, HR")); catalogs.Outcome(v) != "setting_denied" {
+		t.Errorf("with a schema outside the grant: %s", catalogs.Outcome(v))
 	}
 	if judge.CheckSetting("client_encoding", "'utf-8'") != nil || judge.CheckSetting("replication", "true") == nil {
 		t.Error("start-up parameters are not judged as SET is")
@@ -118,7 +119,7 @@ func TestASettingInAParameterIsJudgedOnceItIsBound(t *testing.T) {
 }
 
 func TestStepsAndInnerText(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
 	for sql, want := range map[string]string{
 		"": "housekeeping []",
 		"SET jit = off; BEGIN READ ONLY; COMMIT AND CHAIN":      "housekeeping [: begin_read_only: commit_chain:]",
@@ -133,7 +134,7 @@ func TestStepsAndInnerText(t *testing.T) {
 		"COPY (SELECT ')' /* ) */) TO STDOUT (FORMAT csv)":       "read [] SELECT ')' /* ) */",
 		"COPY public.directory TO STDOUT":                        `read [] SELECT "id", "name", "contact" FROM ONLY "public"."directory"`,
 	} {
-		v := judge.Judge(withParams(sql))
+		v := judge.Judge(catalogs.WithParams(sql))
 		steps := []string{}
 		for _, step := range v.Steps {
 			steps = append(steps, string(step.Op)+":"+step.Name)
@@ -146,7 +147,7 @@ func TestStepsAndInnerText(t *testing.T) {
 
 func TestCopyAndPlansAreRefusedWhereTheyCannotBeMasked(t *testing.T) {
 	w := shop(t)
-	w.check(t, shopRoles(t)["analyst"], `
+	w.check(t, catalogs.ShopRoles(t)["analyst"], `
 allow 4=pseudonym 5=redact 6=redact 7=redact 8=redact | COPY customers TO STDOUT
 allow 1=pseudonym | COPY customers (email) TO STDOUT WITH CSV HEADER NULL 'none' FORCE QUOTE *
 allow | COPY products TO STDOUT (NULL '', ENCODING 'latin1')
@@ -159,14 +160,14 @@ statement_denied | COPY products TO PROGRAM 'true'
 statement_denied | EXPLAIN (FORMAT XML) SELECT id FROM customers
 statement_denied | EXPLAIN ANALYZE CREATE TABLE t AS SELECT 1
 `)
-	got := w.schema.For(shopRoles(t)["analyst"]).Judge(withParams(`COPY products TO STDOUT (FORMAT csv, QUOTE '|', HEADER)`)).Copy
+	got := w.schema.For(catalogs.ShopRoles(t)["analyst"]).Judge(catalogs.WithParams(`COPY products TO STDOUT (FORMAT csv, QUOTE '|', HEADER)`)).Copy
 	if want := (policy.CopyFormat{CSV: true, Header: true, Delimiter: ',', Quote: '|', Escape: '|'}); *got != want {
 		t.Errorf("got %+v, want %+v", *got, want)
 	}
 }
 
 func TestExecuteIsJudgedAsWhatWasPrepared(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["analyst"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["analyst"])
 	prepared := map[string]string{
 		"mail": "PREPARE mail AS SELECT email FROM customers WHERE id = $1", "set": "SELECT set_config($1, $2, false)", "loop": "EXECUTE loop",
 	}
@@ -178,26 +179,26 @@ func TestExecuteIsJudgedAsWhatWasPrepared(t *testing.T) {
 		"EXECUTE missing":              "unknown_name",
 	} {
 		v := judge.Judge(policy.Request{SQL: sql, Prepared: func(name string) (string, bool) { return prepared[name], prepared[name] != "" }})
-		if outcome(v) != want || !v.NeedsSession {
-			t.Errorf("%s: got %s, NeedsSession %v; want %s", sql, outcome(v), v.NeedsSession, want)
+		if catalogs.Outcome(v) != want || !v.NeedsSession {
+			t.Errorf("%s: got %s, NeedsSession %v; want %s", sql, catalogs.Outcome(v), v.NeedsSession, want)
 		}
 	}
 }
 
 func TestQueryOnlyLeavesNothingBehind(t *testing.T) {
-	judge := shop(t).schema.For(shopRoles(t)["writer"])
+	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
 	allowed := []string{"SELECT 1", "SHOW timezone", "EXPLAIN ANALYZE SELECT 1"}
 	for _, sql := range append(allowed, "BEGIN", "SET jit = off", "SELECT set_config('jit', 'off', false)", "SELECT set_config($1, $2, false)",
 		"DECLARE c CURSOR FOR SELECT 1", "COPY products TO STDOUT", "SELECT id FROM orders FOR UPDATE", "DELETE FROM orders WHERE false") {
 		if v := judge.Judge(policy.Request{SQL: sql, QueryOnly: true}); (v.Decision == policy.Allow) != slices.Contains(allowed, sql) {
-			t.Errorf("%s: %s", sql, outcome(v))
+			t.Errorf("%s: %s", sql, catalogs.Outcome(v))
 		}
 	}
 }
 
 func TestDriversLookUpTypesWithoutTheCatalog(t *testing.T) {
 	w := shop(t)
-	w.check(t, shopRoles(t)["proposer"], `
+	w.check(t, catalogs.ShopRoles(t)["proposer"], `
 # postgres.js, SQLAlchemy, psycopg, asyncpg, and pgJDBC twice
 allow | select b.oid, b.typarray from pg_catalog.pg_type a left join pg_catalog.pg_type b on b.oid = a.typelem where a.typcategory = 'A' group by b.oid, b.typarray order by b.oid
 allow | SELECT t.oid, typarray FROM pg_type t JOIN pg_namespace ns ON typnamespace = ns.oid WHERE typname = 'hstore'
@@ -212,7 +213,7 @@ function_denied | SELECT 20000::regtype FROM pg_type WHERE oid = 23
 table_denied | SELECT nspname FROM pg_namespace
 table_denied | SELECT table_name FROM information_schema.tables
 `)
-	w.check(t, shopRoles(t)["analyst"], `
+	w.check(t, catalogs.ShopRoles(t)["analyst"], `
 allow 2=redact | SELECT proname, prosrc FROM pg_proc
 allow 1=redact | SELECT routine_definition FROM information_schema.routines
 sensitive_use | SELECT proname FROM pg_proc p WHERE p::text LIKE '%vault%'

@@ -1,4 +1,4 @@
-// Package catalogs loads real catalogs for the tests of the policy package, which may not import the proxy.
+// Package catalogs holds real catalogs, roles and tables of cases for the tests of the policy package, which may not import the proxy.
 package catalogs
 
 import (
