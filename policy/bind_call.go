@@ -36,6 +36,10 @@ func (b *binder) call(c *form.Call, sc *scope) (value, Resolution) {
 }
 
 func (b *binder) clauses(c form.Clauses, sc *scope) {
+	if sc != nil && len(sc.aliases) > 0 && !sc.aliasesHere {
+		sc.aliasesHere = true
+		defer func() { sc.aliasesHere = false }()
+	}
 	for _, e := range c.Partition {
 		b.match(b.expr(e, sc, "in PARTITION BY"), "in PARTITION BY")
 	}
@@ -226,6 +230,7 @@ func (b *binder) permit(resolved Resolution, object Object, kind string, name fo
 	b.runsUserCode = b.runsUserCode || len(resolved.Runs) > 0
 	j := b.judge
 	if j == nil {
+		b.conduct.calls = union(b.conduct.calls, resolved.Runs)
 		return
 	}
 	unlisted := slices.IndexFunc(resolved.Runs, b.mayNotCall)

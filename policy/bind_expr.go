@@ -17,7 +17,7 @@ func (b *binder) expr(e form.Expr, sc *scope, where string) value {
 	}
 	switch e := e.(type) {
 	case *form.Column:
-		return b.column(e, sc)
+		return b.mention(b.column(e, sc))
 	case *form.Star:
 		return b.wholeRow(b.requireItems(e.Table, sc))
 	case *form.Field:

@@ -52,6 +52,7 @@ func (b *binder) source(source form.Source, outer, lateral *scope, from *fromCla
 
 func (b *binder) functions(s *form.Functions, sc *scope) *item {
 	var columns []column
+	mentions := len(b.mentioned)
 	computed := b.computing(func() {
 		for _, call := range s.Calls {
 			name := call.Name
@@ -67,6 +68,7 @@ func (b *binder) functions(s *form.Functions, sc *scope) *item {
 	columns = b.renamed(columns, s.Alias.Columns)
 	for i := range columns {
 		columns[i].secret = computed
+		b.noteInputs(&columns[i].value, mentions)
 		// A view's definition names every column of a function.
 		columns[i].open = columns[i].open && b.judge != nil
 	}

@@ -40,6 +40,9 @@ type binder struct {
 	used          *secret
 	subqueryNames map[*form.Subquery]string
 	changed       map[change]bool
+	// mentioned gathers the base columns behind the names in the outputs being bound.
+	mentioned []string
+	conduct   conduct
 
 	// named are the relations in the text, and touched adds those beneath its views.
 	named, touched relationSet
@@ -67,6 +70,8 @@ type value struct {
 	// origin is the column of a named relation that it is, unchanged, and sources are the base columns behind it.
 	origin  origin
 	sources []string
+	// inputs are the base columns that it is computed from. They are followed only in views, and on request.
+	inputs []string
 	// at is the column of a FROM item that it refers to directly.
 	at ref
 	// fields are set for a row whose fields are known. None of them is secret.
@@ -88,6 +93,9 @@ func either(a, b value) value {
 		a, b = b, a
 	}
 	merged := value{typ: a.typ, class: a.class, secret: a.secret.join(b.secret), null: a.null, sources: union(a.sources, b.sources)}
+	if a.inputs != nil || b.inputs != nil {
+		merged.inputs = union(a.lineage(), b.lineage())
+	}
 	if a.typ != b.typ {
 		merged.typ = 0
 	}
@@ -134,6 +142,7 @@ func (b *binder) read(v value, where string) {
 	}
 	if b.judge == nil {
 		b.used = b.used.join(v.secret)
+		b.conduct.read(v.secret)
 		return
 	}
 	advice := "it can only be selected as it is, which masks it, or counted"
@@ -182,7 +191,9 @@ func (b *binder) secretName(v value) string {
 func (b *binder) computing(bind func()) *secret {
 	outer := b.used
 	b.used = nil
+	b.conduct.computing++
 	bind()
+	b.conduct.computing--
 	inner := b.used
 	b.used = outer.join(inner)
 	return inner.derived()

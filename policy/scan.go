@@ -29,6 +29,7 @@ type bounds struct {
 
 // guardScans asks for a plan unless each table is small, or read by its key.
 func (b *binder) guardScans(from *fromClause, where form.Expr, sc *scope) {
+	b.conduct.filters = b.conduct.filters || where != nil || len(from.filters) > 0
 	if b.judge == nil || b.refusal != nil || b.needsPlan {
 		return
 	}

@@ -14,6 +14,7 @@ type trace struct {
 	// stored gives, for each column, the one that a write to it changes, if any.
 	stored       []origin
 	runsUserCode bool
+	conduct      conduct
 }
 
 func (s *Schema) trace(relation *Relation) *trace {
@@ -75,7 +76,7 @@ func (s *Schema) followView(view *Relation, t *trace) {
 		t.close(view, "its definition cannot be read")
 		return
 	}
-	b := &binder{schema: s, request: Request{SQL: view.Definition}, path: s.traits.ViewPath}
+	b := &binder{schema: s, request: Request{SQL: view.Definition, Lineage: true}, path: s.traits.ViewPath}
 	inner := b.query(run.Query, nil)
 	if b.refusal != nil {
 		t.close(view, b.refusal.Reason)
@@ -91,8 +92,9 @@ func (s *Schema) followView(view *Relation, t *trace) {
 		if inner[i].sources != nil {
 			t.columns[i].sources = inner[i].sources
 		}
-		t.stored[i] = inner[i].origin
+		t.columns[i].inputs, t.stored[i] = inner[i].inputs, inner[i].origin
 	}
+	t.conduct = b.conduct
 	if view.Kind == View {
 		t.named, t.beneath, t.runsUserCode = b.named.list, b.touched.list, b.runsUserCode
 	}

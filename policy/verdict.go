@@ -16,6 +16,8 @@ type Request struct {
 	Prepared func(name string) (sql string, ok bool)
 	// QueryOnly refuses everything but a single read that leaves no state behind in the session.
 	QueryOnly bool
+	// Lineage asks for each output's Inputs. Such a request must not go through a Cache.
+	Lineage bool
 }
 
 // A Param is a bound value. Binary values are in the protocol's own encoding, which for a string is its text.
@@ -65,6 +67,8 @@ type Verdict struct {
 	PlansWrite bool
 	// Secretive says that the server's errors and notices could quote a value that the role may not see.
 	Secretive bool
+	// Unparsed says that the text could not be read at all, so that only a person can judge it.
+	Unparsed bool
 
 	// Inert gives, in order, the byte offsets of the literals whose values had no bearing on the verdict.
 	Inert []int
@@ -93,6 +97,8 @@ type Output struct {
 	Class Class
 	// Sources are the qualified base columns that it comes from.
 	Sources []string
+	// Inputs are the base columns that it is computed from, if Request.Lineage asked for them and it is computed.
+	Inputs []string
 
 	origin origin
 	// direct says that origin is a table in the outermost FROM.
