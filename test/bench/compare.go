@@ -24,6 +24,8 @@ type engine struct {
 	name      string
 	server    testdb.Kind
 	sensitive string // the policy's rules, as a YAML mapping
+	// plainText ends the upstream's URL, since the other routes use no TLS either.
+	plainText string
 	loads     []load
 
 	fill     func(ctx context.Context, db *testdb.Database) error
@@ -79,7 +81,7 @@ func (e engine) compare(ctx context.Context, s settings) (err error) {
 	defer func() { _ = peer.proxy.Stop() }() // it is killed, so its exit is never clean
 
 	sqlward, err := harness.Launch(ctx, s.binary, harness.Options{
-		Config: policy, Upstream: db.URL(), Vars: map[string]string{"SENSITIVE": e.sensitive},
+		Config: policy, Upstream: db.URL() + e.plainText, Vars: map[string]string{"SENSITIVE": e.sensitive},
 	})
 	if err != nil {
 		return err

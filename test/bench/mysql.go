@@ -22,6 +22,7 @@ var mysql = engine{
 	name:      "mysql",
 	server:    testdb.MySQL9,
 	sensitive: "{sbtest1.c: redact}",
+	plainText: "?ssl-mode=disabled",
 	loads: []load{
 		{name: "point-8", clients: 8, script: pointSelect},
 		{name: "point-8-prepared", clients: 8, script: pointSelect, prepared: true},
