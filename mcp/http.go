@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,13 +16,11 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
-
-// Path is where Streamable HTTP is served.
-const Path = "/mcp"
 
 // idleSessionLife bounds what mcp-go keeps of clients that never say goodbye. Their session ids stay good.
 const idleSessionLife = time.Hour
@@ -33,15 +32,20 @@ type Authenticator func(secret string) roleapi.API
 type Handler struct {
 	authenticate Authenticator
 	options      Options
+	// streams ends with EndStreams.
+	streams    context.Context
+	endStreams context.CancelFunc
 
 	mu sync.RWMutex
 	// roles is keyed by the hash of a secret, so that the time of a lookup says nothing about one.
 	roles map[[sha256.Size]byte]*roleHandler
 }
 
-// NewHandler returns the handler of Path.
+// NewHandler returns the handler of roleapi.PathTools.
 func NewHandler(authenticate Authenticator, options Options) *Handler {
-	return &Handler{authenticate: authenticate, options: options, roles: map[[sha256.Size]byte]*roleHandler{}}
+	h := &Handler{authenticate: authenticate, options: options, roles: map[[sha256.Size]byte]*roleHandler{}}
+	h.streams, h.endStreams = context.WithCancel(context.Background())
+	return h
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -55,18 +59,52 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		h.options.Log.Error("a request could not be authenticated", "error", err)
 		http.Error(w, roleapi.ErrUnreachable.Error(), http.StatusBadGateway)
+	case r.Method == http.MethodGet || r.Header.Get(mcpgo.HeaderMethod) == string(mcpgo.MethodSubscriptionsListen):
+		role.serveStream(w, r)
 	case !role.shortcut.serve(w, r):
 		role.protocol.ServeHTTP(w, r)
 	}
 }
+
+// Accepts reports whether a role is known to have this secret.
+func (h *Handler) Accepts(ctx context.Context, secret string) bool {
+	_, err := h.role(ctx, secret)
+	return err == nil
+}
+
+// Recheck ends the sessions of secrets that no longer hold, without waiting for their next request.
+func (h *Handler) Recheck(ctx context.Context) {
+	h.mu.RLock()
+	roles := maps.Clone(h.roles)
+	h.mu.RUnlock()
+	for key, role := range roles {
+		h.keep(ctx, key, role)
+	}
+}
+
+// keep closes a role's handler if the config that it was made for has changed too much.
+func (h *Handler) keep(ctx context.Context, key [sha256.Size]byte, role *roleHandler) bool {
+	if !role.shortcut.server.outdated(ctx) {
+		return true
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.roles[key] == role {
+		delete(h.roles, key)
+		role.close()
+	}
+	return false
+}
+
+// EndStreams ends the responses that would otherwise never end, so that the HTTP server can drain.
+func (h *Handler) EndStreams() { h.endStreams() }
 
 // Close ends every role's sessions.
 func (h *Handler) Close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, role := range h.roles {
-		_ = role.protocol.Shutdown(context.Background()) // It has no listener of its own to fail on.
-		role.shortcut.server.Close()
+		role.close()
 	}
 }
 
@@ -75,7 +113,7 @@ func (h *Handler) role(ctx context.Context, secret string) (*roleHandler, error)
 	h.mu.RLock()
 	role := h.roles[key]
 	h.mu.RUnlock()
-	if role != nil {
+	if role != nil && h.keep(ctx, key, role) {
 		return role, nil
 	}
 	api := h.authenticate(secret)
@@ -89,7 +127,7 @@ func (h *Handler) role(ctx context.Context, secret string) (*roleHandler, error)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.roles[key] == nil {
-		h.roles[key] = newRoleHandler(s)
+		h.roles[key] = newRoleHandler(h.streams, s)
 	}
 	return h.roles[key], nil
 }
@@ -115,13 +153,15 @@ func isLoopback(hostAndPort string) bool {
 
 // A roleHandler serves one role, so no role can reach the sessions or requests of another.
 type roleHandler struct {
-	protocol *server.StreamableHTTPServer
-	shortcut *shortcut
+	protocol   *server.StreamableHTTPServer
+	shortcut   *shortcut
+	streams    context.Context
+	endStreams context.CancelFunc
 }
 
 type remoteAddrKey struct{}
 
-func newRoleHandler(s *Server) *roleHandler {
+func newRoleHandler(streams context.Context, s *Server) *roleHandler {
 	ids := sessionIDs{key: []byte(s.secret)}
 	log := s.options.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})
 	protocol := server.NewStreamableHTTPServer(s.protocol(httpCaller),
@@ -133,7 +173,23 @@ func newRoleHandler(s *Server) *roleHandler {
 			return context.WithValue(ctx, remoteAddrKey{}, r.RemoteAddr)
 		}),
 	)
-	return &roleHandler{protocol: protocol, shortcut: &shortcut{server: s, ids: ids}}
+	role := &roleHandler{protocol: protocol, shortcut: &shortcut{server: s, ids: ids}}
+	role.streams, role.endStreams = context.WithCancel(streams)
+	return role
+}
+
+// serveStream serves a request for notifications, whose response has no end of its own.
+func (h *roleHandler) serveStream(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(h.streams, cancel)()
+	h.protocol.ServeHTTP(w, r.WithContext(ctx))
+}
+
+func (h *roleHandler) close() {
+	h.endStreams()
+	_ = h.protocol.Shutdown(context.Background()) // It has no listener of its own to fail on.
+	h.shortcut.server.Close()
 }
 
 func httpCaller(ctx context.Context) caller {

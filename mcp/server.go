@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,10 +40,13 @@ type Options struct {
 
 // A Server serves the tools of one role.
 type Server struct {
-	secret       string
-	options      Options
+	secret  string
+	options Options
+	// first is the role as it was when the instructions were written.
+	first        *roleapi.Role
 	instructions string
 	derived      *derivedCache
+	receipts     sessionIDs
 
 	// A call's id is callPrefix, which no other server has, and its number.
 	callPrefix string
@@ -59,7 +63,10 @@ type link struct {
 }
 
 // A caller is the agent behind a request.
-type caller struct{ session, client string }
+type caller struct {
+	session, client string
+	dialog          *dialog
+}
 
 // NewServer returns the server of the role that api answers for. It connects to no database.
 func NewServer(ctx context.Context, api roleapi.API, secret string, options Options) (*Server, error) {
@@ -70,8 +77,10 @@ func NewServer(ctx context.Context, api roleapi.API, secret string, options Opti
 	return &Server{
 		secret:       secret,
 		options:      options,
+		first:        role,
 		instructions: fmt.Sprintf(instructions, connectionList(role)),
 		derived:      &derivedCache{byDatabase: map[[2]string]*derived{}},
+		receipts:     sessionIDs{key: []byte("receipt " + secret)},
 		callPrefix:   newID() + "-",
 		link:         &link{api: api, pool: newPool(api, role, secret)},
 	}, nil
@@ -84,15 +93,31 @@ func (s *Server) Close() {
 	s.link.pool.close()
 }
 
+// outdated reports whether the secret has been taken from the role, or the role has other connections than the instructions name.
+func (s *Server) outdated(ctx context.Context) bool {
+	_, role, err := s.liveLink(ctx)
+	if err != nil {
+		return errors.Is(err, roleapi.ErrUnauthorized)
+	}
+	return role.Name != s.first.Name || !slices.Equal(role.Connections, s.first.Connections)
+}
+
 // protocol builds the MCP server of a transport, which knows how to tell its callers apart.
 func (s *Server) protocol(identify func(context.Context) caller, options ...server.ServerOption) *server.MCPServer {
 	options = append(options, server.WithToolCapabilities(false), server.WithInstructions(s.instructions), server.WithRecovery())
 	protocol := server.NewMCPServer("sqlward", s.options.Version, options...)
 	for _, t := range tools {
 		protocol.AddTool(t.definition(), func(ctx context.Context, request mcpgo.CallToolRequest) (*mcpgo.CallToolResult, error) {
-			answer, err := s.answer(ctx, nil, t, identify(ctx), request.Params.RawArguments)
+			from := identify(ctx)
+			if t.writes {
+				from.dialog = newDialog(ctx, from, request)
+			}
+			answer, err := s.answer(ctx, nil, t, from, request.Params.RawArguments)
 			if err != nil {
 				return mcpgo.NewToolResultError(err.Error()), nil
+			}
+			if from.dialog != nil && from.dialog.question != nil {
+				return from.dialog.inputRequired(), nil
 			}
 			return mcpgo.NewToolResultText(string(answer)), nil
 		})
@@ -108,14 +133,14 @@ func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller
 		return nil, fmt.Errorf("sqlward: nothing was run: %w", err)
 	}
 	tag := roleapi.Tag{Session: from.session, Call: s.callPrefix + strconv.FormatInt(s.calls.Add(1), 10)}
-	c := &call{link: link, role: role, tag: tag, derived: s.derived, buffer: buffer[:0]}
+	c := &call{link: link, role: role, tag: tag, derived: s.derived, dialog: from.dialog, receipts: s.receipts, buffer: buffer[:0]}
 	answer, err := c.run(ctx, t, given)
 
 	record := roleapi.Call{
 		Tag: tag, Tool: t.name, Client: from.client, Connection: c.connection.Name, Database: c.Database,
 		Arguments: string(given[:min(len(given), maxRecordedArguments)]), Duration: time.Since(started), Failed: err != nil,
 	}
-	record.Code, record.Reason = refusalOf(err)
+	record.Code, record.Reason = roleapi.RefusalOf(err)
 	record.Response = startOf(answer)
 	// A read that left no record is withheld. A write has its own record already, and its outcome must reach the agent.
 	if recordErr := s.record(context.WithoutCancel(ctx), link, record); recordErr != nil {
@@ -145,10 +170,24 @@ func (s *Server) liveLink(ctx context.Context) (*link, *roleapi.Role, error) {
 	current := s.link
 	s.mu.Unlock()
 	role, err := current.api.Role(ctx)
-	if !errors.Is(err, roleapi.ErrUnreachable) || s.options.TakeOver == nil {
-		return current, role, err
+	switch {
+	case errors.Is(err, roleapi.ErrUnreachable) && s.options.TakeOver != nil:
+		return s.takeOver(ctx, current)
+	case err == nil && role.Limits.Connections != cap(current.pool.turns):
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.link == current {
+			s.relink(current.api, role)
+		}
+		return s.link, role, nil
 	}
-	return s.takeOver(ctx, current)
+	return current, role, err
+}
+
+// relink lets the calls that are running finish on the old link.
+func (s *Server) relink(api roleapi.API, role *roleapi.Role) {
+	s.link.pool.close()
+	s.link = &link{api: api, pool: newPool(api, role, s.secret)}
 }
 
 func (s *Server) takeOver(ctx context.Context, gone *link) (*link, *roleapi.Role, error) {
@@ -166,9 +205,8 @@ func (s *Server) takeOver(ctx context.Context, gone *link) (*link, *roleapi.Role
 	if err != nil {
 		return nil, nil, err
 	}
-	s.options.Log.Info("the sqlward server went away; serving this session here")
-	gone.pool.close()
-	s.link = &link{api: api, pool: newPool(api, role, s.secret)}
+	s.options.Log.Info("the sqlward server went away or has another config now; this session goes on")
+	s.relink(api, role)
 	return s.link, role, nil
 }
 

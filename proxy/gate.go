@@ -4,37 +4,51 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"sync/atomic"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/proxy/throttle"
 	"github.com/sqlward/sqlward/wire"
 )
 
-// An Origin says where a session comes from. Its options only ever narrow what the role may do.
+// An Origin says where a session comes from. None of its options lets anything run that the role may not.
 type Origin struct {
 	Client string
 	// QueryOnly refuses everything but single reads that leave no state behind.
 	QueryOnly bool
+	// Proposes refuses everything but changes, and lets text that sqlward can't read be put to a person.
+	Proposes bool
 	// MarkMasks points out the masked columns of each result.
 	MarkMasks bool
 
 	call atomic.Pointer[toolCall]
 }
 
-type toolCall struct{ agent, id string }
+type toolCall struct{ agent, id, purpose string }
 
 // SetCall ties the session's next statements to an agent's tool call in the audit log. Any goroutine may call it.
-func (o *Origin) SetCall(agentSession, callID string) { o.call.Store(&toolCall{agentSession, callID}) }
+// Purpose is the agent's reason for any proposal that they make.
+func (o *Origin) SetCall(agentSession, callID, purpose string) {
+	o.call.Store(&toolCall{agentSession, callID, purpose})
+}
 
 // A gate admits one client.
 type gate struct {
 	connection *connection
 	origin     *Origin
-	endSession func()
+	// certificate is nil if the client is to log in without TLS.
+	certificate *tls.Certificate
+	leaveLobby  func()
+	// The client is to leave between two transactions when welcome ends, and at once when session does.
+	welcome, session context.Context
+	endSession       func()
 	// account is the one whose secret the client is asked to prove.
 	account *account
 }
+
+func (g *gate) Certificate() *tls.Certificate { return g.certificate }
 
 func (g *gate) Secret(user string) (string, bool) {
 	if g.account = g.connection.server.lineup.Load().accounts[user]; g.account == nil {
@@ -43,7 +57,17 @@ func (g *gate) Secret(user string) (string, bool) {
 	return string(g.account.secret), true
 }
 
+func (g *gate) Pace(user string, proved bool) *wire.Refusal {
+	server := g.connection.server
+	if err := server.brake.Try(g.session, throttle.SourceOf(g.origin.Client), user, func() bool { return proved }); err != nil {
+		server.metrics.FailedLogin(string(g.connection.config.Engine))
+		return wire.Refuse(wire.RateLimit, "%v", err)
+	}
+	return nil
+}
+
 func (g *gate) Reject(login wire.Login, reason string) {
+	g.connection.server.metrics.FailedLogin(string(g.connection.config.Engine))
 	record := g.loginRecord(login)
 	if g.account == nil && g.connection.server.Authenticate(login.User) != nil {
 		record.Role = "" // a secret was typed in place of the name
@@ -60,6 +84,7 @@ func (g *gate) loginRecord(login wire.Login) audit.Record {
 }
 
 func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {
+	g.leaveLobby()
 	server := g.connection.server
 	session := &guard{server: server, account: g.account, origin: g.origin, identity: g.loginRecord(login), masker: policy.NewMasker(server.pseudonymKey)}
 	refusal := g.admit(ctx, session, login, connect)
@@ -76,7 +101,7 @@ func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Te
 		session.Close()
 		return nil, refusal
 	}
-	session.identity.Event = audit.Statement
+	session.identity.Event, session.identity.QueryOnly = audit.Statement, g.origin.QueryOnly
 	return session, nil
 }
 
@@ -98,14 +123,16 @@ func (g *gate) admit(ctx context.Context, session *guard, login wire.Login, conn
 	if !g.account.takeSeat(role.Limits.Connections) {
 		return wire.Refuse(wire.RateLimit, "the role %s already has its %d connections open; close one and try again", role.Name, role.Limits.Connections)
 	}
+	session.counts = c.server.metrics.OpenSession(c.config.Name, role.Name)
 	stopWatching := context.AfterFunc(g.account.life, g.endSession)
 	session.leave = func() {
 		stopWatching()
+		session.counts.Close()
 		g.account.leaveSeat()
 	}
 	err := connect(wire.Terms{
 		Database: database, Settings: login.Settings, Limits: &session.limits,
-		MayWrite: role.MayWrite() && !g.origin.QueryOnly, MarkMasks: g.origin.MarkMasks,
+		MayWrite: role.MayWrite() && !g.origin.QueryOnly, MarkMasks: g.origin.MarkMasks, Welcome: g.welcome,
 	})
 	if err != nil {
 		c.server.log.Warn("cannot open a session upstream", "connection", c.config.Name, "role", login.User, "error", err)

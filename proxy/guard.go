@@ -6,6 +6,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/proxy/metrics"
 	"github.com/sqlward/sqlward/wire"
 )
 
@@ -18,6 +19,9 @@ type guard struct {
 	account *account
 	origin  *Origin
 	leave   func()
+	// approved lifts the need for approval. Only an attempt sets it, on a guard that judges no client's statements.
+	approved bool
+	counts   *metrics.Session
 
 	// On the snapshot, the role has either a judge or a refusal of everything.
 	snapshot *snapshot
@@ -29,6 +33,8 @@ type guard struct {
 	// identity has the fields that all of the session's records share.
 	identity audit.Record
 	lastSeq  int64
+	// plainPath is the last search path that was found to need no mention in a record.
+	plainPath string
 
 	// These are reused from one statement to the next.
 	record audit.Record
@@ -38,7 +44,8 @@ type guard struct {
 
 func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, error) {
 	g.use(g.tracker.current())
-	if previous, ok := request.Previous.(*statement); ok && previous.standsFor(request) {
+	previous, _ := request.Previous.(*statement)
+	if previous != nil && previous.standsFor(request) {
 		previous.seq = 0
 		return previous, nil
 	}
@@ -49,18 +56,25 @@ func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, 
 		st.request.Params = policyParams(request.Params())
 	}
 	verdict := g.decide(st.request)
+	ofText := verdict
 	if verdict.Decision != policy.Deny {
 		if refusal := g.judge.checkParamTypes(request.ParamTypes); refusal != nil {
 			verdict = denial(refusal)
 		}
 	}
-	if verdict.Decision == policy.Allow && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
+	if verdict.Decision != policy.Deny && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
 		verdict = denial(policy.Refuse(policy.StatementDenied,
 			"this transaction has changed the schema, and sqlward can judge statements only against a committed one; commit first"))
 	}
+	if verdict.Decision == policy.Ask {
+		return g.hold(st, verdict)
+	}
+	if verdict.Decision == policy.Allow && previous != nil && previous.order.StandIn != "" {
+		verdict = denial(errNowAllowed)
+	}
 	if verdict.Decision != policy.Allow {
 		refusal := wireRefusal(verdict.Refusal)
-		g.recordRefusal(request.SQL, verdict, refusal)
+		g.recordRefusal(&st.request, verdict, refusal, g.stageOf(verdict, ofText))
 		return nil, refusal
 	}
 	st.adopt(verdict)
@@ -86,7 +100,14 @@ func (g *guard) verdict(request policy.Request) *policy.Verdict {
 	if g.closed != nil {
 		return denial(g.closed)
 	}
-	return g.judge.cache.Judge(request)
+	verdict := g.judge.cache.Judge(request)
+	if g.origin.Proposes {
+		verdict = g.forProposing(request.SQL, verdict)
+	}
+	if g.approved {
+		verdict = asApproved(verdict)
+	}
+	return verdict
 }
 
 func denial(refusal *policy.Refusal) *policy.Verdict {
@@ -111,20 +132,39 @@ func (g *guard) setJudge(j *judge) {
 	}
 	limits := j.Role().Limits
 	g.limits = wire.Limits{Rows: limits.Rows, Bytes: limits.Bytes, ChangedRows: limits.ChangedRows, Time: limits.Time, IdleTransaction: limits.IdleTransaction}
+	if limits.RowsPerHour > 0 || limits.StatementsPerMinute > 0 {
+		g.server.shareBudgets()
+	}
 	if budget := limits.RowsPerHour; budget > 0 {
 		g.limits.TakeRow = func() *wire.Refusal { return g.account.takeRow(budget) }
 	}
 }
 
 func (g *guard) Refused(text string, refusal *wire.Refusal) {
-	g.recordRefusal(text, &policy.Verdict{Decision: policy.Deny}, refusal)
+	g.recordRefusal(&policy.Request{SQL: text}, &policy.Verdict{Decision: policy.Deny}, refusal, audit.BeforePolicy)
 }
 
-func (g *guard) recordRefusal(text string, verdict *policy.Verdict, refusal *wire.Refusal) {
+func (g *guard) stageOf(final, ofText *policy.Verdict) audit.Stage {
+	switch {
+	case g.closed != nil:
+		return audit.BeforePolicy
+	case final != ofText:
+		return audit.AfterPolicy
+	}
+	return ""
+}
+
+func (g *guard) recordRefusal(request *policy.Request, verdict *policy.Verdict, refusal *wire.Refusal, stage audit.Stage) {
+	_ = g.server.audit.Append(g.refusalRecord(request, verdict, refusal, stage)) // nothing ran
+}
+
+func (g *guard) refusalRecord(request *policy.Request, verdict *policy.Verdict, refusal *wire.Refusal, stage audit.Stage) *audit.Record {
 	record := g.newRecord()
-	record.Seq, record.Statement, record.Tables = g.nextSeq(), text, verdict.Tables
+	record.Seq, record.Statement, record.Tables = g.nextSeq(), request.SQL, verdict.Tables
+	record.SearchPath, record.Stage = g.pathToRecord(request.SearchPath), stage
 	record.Verdict, record.Code, record.Reason = verdict.Decision, string(refusal.Code), refusal.Reason
-	_ = g.server.audit.Append(record) // nothing ran
+	g.counts.Statement(record.Code, 0, 0)
+	return record
 }
 
 // newRecord starts a record, which is valid until the next.
@@ -134,6 +174,22 @@ func (g *guard) newRecord() *audit.Record {
 		g.record.Agent, g.record.Call = call.agent, call.id
 	}
 	return &g.record
+}
+
+// pathToRecord leaves out a search path that a replay of the record would assume.
+func (g *guard) pathToRecord(path string) string {
+	if path == "" || path == g.plainPath {
+		return ""
+	}
+	plain := path == g.identity.Database
+	if !g.tracker.connection.engine.SharesCatalog() {
+		plain = g.judge != nil && g.judge.IsDefaultPath(path)
+	}
+	if !plain {
+		return path
+	}
+	g.plainPath = path
+	return ""
 }
 
 func (g *guard) nextSeq() int64 {

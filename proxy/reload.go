@@ -69,10 +69,15 @@ func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
 	}
 	if s.listeners != nil {
 		defer s.closeUnusedListeners()
-		if err := s.openListeners(ctx, cfg); err != nil {
+		certificate, err := s.loadCertificate(cfg)
+		if err == nil {
+			err = s.openListeners(ctx, cfg)
+		}
+		if err != nil {
 			next.retire(last)
 			return err
 		}
+		s.certificate.Store(certificate)
 	}
 	s.lineup.Store(next)
 	last.retire(next)

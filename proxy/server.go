@@ -19,22 +19,37 @@ import (
 
 	"github.com/sqlward/sqlward/proxy/activity"
 	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/proxy/certs"
 	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/metrics"
 	"github.com/sqlward/sqlward/proxy/sharing"
 	"github.com/sqlward/sqlward/proxy/state"
+	"github.com/sqlward/sqlward/proxy/throttle"
 )
 
 // A Server stands in front of the connections of a config.
 type Server struct {
-	log          hclog.Logger
-	audit        *audit.Log
-	state        *state.Store
-	history      *activity.Index
-	notes        *activity.Notes
-	keepsHistory atomic.Bool
-	pseudonymKey []byte
-	lineup       atomic.Pointer[lineup]
-	sharing      lease[*shared]
+	log           hclog.Logger
+	audit         *audit.Log
+	state         *state.Store
+	history       *activity.Index
+	notes         *activity.Notes
+	keepsHistory  atomic.Bool
+	pseudonymKey  []byte
+	lineup        atomic.Pointer[lineup]
+	sharing       lease[*shared]
+	metrics       *metrics.Metrics
+	sharesBudgets sync.Once
+
+	// These are for clients that have yet to log in.
+	certificate atomic.Pointer[certs.Holder]
+	lobby       throttle.Lobby
+	brake       throttle.Brake
+
+	// portsOpen ends with StopAccepting, and doorsOpen, for attached sessions, with Drain, which waits for the clients.
+	portsOpen, doorsOpen   context.Context
+	closePorts, closeDoors context.CancelFunc
+	clients                atomic.Int64
 
 	// reloadMu orders changes to the lineup and to the listeners, which are by address, and nil before Listen.
 	reloadMu  sync.Mutex
@@ -49,8 +64,10 @@ type Server struct {
 
 // Open prepares a server and its state. It connects to no upstream and opens no port.
 func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
-	s := &Server{log: log}
+	s := &Server{log: log, metrics: metrics.New()}
 	s.life, s.endLife = context.WithCancel(context.Background())
+	s.doorsOpen, s.closeDoors = context.WithCancel(s.life)
+	s.portsOpen, s.closePorts = context.WithCancel(s.doorsOpen)
 	s.sharing.term, s.sharing.read, s.sharing.spawn = sharing.Lease, s.readSharing, s.spawn
 	first, err := s.newLineup(cfg, &lineup{})
 	if err != nil {
@@ -66,7 +83,7 @@ func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.state.Close())
 	}
-	s.prepareHistory(filepath.Join(cfg.StateDir, "audit"))
+	s.prepareHistory(audit.Dir(cfg))
 	return s, nil
 }
 

@@ -31,7 +31,7 @@ func (st *statement) adopt(verdict *policy.Verdict) {
 
 // standsFor reports whether judging the request afresh would give the same verdict.
 func (st *statement) standsFor(request wire.Request) bool {
-	return st.judge == st.guard.judge && st.request.SearchPath == request.SearchPath &&
+	return st.judge == st.guard.judge && st.verdict.Decision == policy.Allow && st.request.SearchPath == request.SearchPath &&
 		!st.verdict.NeedsParams && !st.verdict.NeedsSession && !request.UncommittedDDL
 }
 
@@ -158,7 +158,7 @@ func (st *statement) Finish(outcome wire.Outcome) {
 	switch record.Error = outcome.ServerError; {
 	case outcome.Refusal != nil:
 		record.Verdict, record.Code, record.Reason = policy.Deny, string(outcome.Refusal.Code), outcome.Refusal.Reason
-		if started {
+		if record.Stage = audit.AfterPolicy; started {
 			record.Outcome = audit.Stopped
 		}
 	case outcome.Unknown:
@@ -169,21 +169,14 @@ func (st *statement) Finish(outcome wire.Outcome) {
 		record.Outcome = audit.Done
 	}
 	_ = st.guard.server.audit.Append(record) // a failing log holds the record, and stops the next statement
+	st.guard.counts.Statement(cmp.Or(record.Code, string(record.Outcome)), outcome.Rows, outcome.Duration)
 }
 
 func (st *statement) newRecord(text string) *audit.Record {
 	g := st.guard
-	g.masked = g.masked[:0]
-	for i := range st.verdict.Outputs {
-		if output := &st.verdict.Outputs[i]; output.Mask != "" && len(output.Sources) > 0 {
-			g.masked = append(g.masked, output.Sources...)
-		} else if output.Mask != "" {
-			g.masked = append(g.masked, output.Name)
-		}
-	}
-	slices.Sort(g.masked)
+	g.masked = st.verdict.Masked(g.masked)
 	record := g.newRecord()
 	record.Seq, record.Statement, record.Verdict = st.seq, text, policy.Allow
-	record.Tables, record.Masked = st.verdict.Tables, slices.Compact(g.masked)
+	record.SearchPath, record.Tables, record.Masked = g.pathToRecord(st.request.SearchPath), st.verdict.Tables, g.masked
 	return record
 }

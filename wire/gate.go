@@ -4,13 +4,18 @@ package wire
 
 import (
 	"context"
+	"crypto/tls"
 	"time"
 )
 
 // A Gate admits one client to one database connection.
 type Gate interface {
+	// Certificate gives the one with which the client must set up TLS before it logs in, or nil if there is no TLS.
+	Certificate() *tls.Certificate
 	// Secret gives a user's password.
 	Secret(user string) (secret string, known bool)
+	// Pace returns when the client may learn whether it has proved its secret. After a refusal it must not learn that.
+	Pace(user string, proved bool) *Refusal
 	// Reject records a login that failed before it could be admitted.
 	Reject(login Login, reason string)
 	// Admit decides on a client that has proved its secret, and calls connect to open its upstream session.
@@ -36,11 +41,13 @@ type Terms struct {
 	MayWrite bool
 	// MarkMasks asks for the masked columns of each result to be pointed out to the client.
 	MarkMasks bool
+	// Welcome ends when the session is to close as soon as it is outside a transaction.
+	Welcome context.Context
 }
 
 // A Guard rules on the statements of one session. It is used by one goroutine.
 type Guard interface {
-	// Judge allows a statement, or records and returns its *Refusal.
+	// Judge allows a statement, or records and returns its *Refusal. One that needs a person comes back as a *Held.
 	Judge(ctx context.Context, request Request) (Statement, error)
 	// Refused records a refusal that the protocol made before any statement was judged.
 	Refused(text string, refusal *Refusal)

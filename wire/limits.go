@@ -10,7 +10,7 @@ const (
 	MaxPrepared      = 10_000
 	MaxPreparedBytes = 64 << 20
 	// LoginTimeout bounds the whole handshake.
-	LoginTimeout = 30 * time.Second
+	LoginTimeout = 10 * time.Second
 )
 
 // Limits bound one statement, or all the pages of one cursor.

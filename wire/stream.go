@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,6 +29,7 @@ type Stream struct {
 	next              int
 	smallIn, smallOut []byte
 	readBy, writeBy   time.Time
+	activity          atomic.Int32
 	// WriteTimeout is how long the peer may leave a write waiting, give or take a second.
 	WriteTimeout time.Duration
 	// OnTimeout is called when a read passes its deadline. If it returns nil, the read goes on.

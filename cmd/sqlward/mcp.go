@@ -8,11 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sqlward/sqlward/mcp"
-	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/roleapi"
-	"github.com/sqlward/sqlward/proxy/roleserver"
 	"github.com/sqlward/sqlward/proxy/setup"
+	"github.com/sqlward/sqlward/proxy/sidecar"
 )
 
 // secretVariable holds the role's secret for --url. A flag would show it in the list of processes.
@@ -20,7 +19,7 @@ const secretVariable = "SQLWARD_SECRET"
 
 func newMCPCommand() *cobra.Command {
 	var agent setup.Agent
-	var serverURL, listen string
+	var remote front
 	cmd := &cobra.Command{
 		Use:   "mcp [DATABASE_URL]",
 		Short: "Serve an agent over MCP on stdin and stdout",
@@ -32,7 +31,7 @@ granted, changes wait for approval, and columns that look sensitive are masked.`
 
   # Only the front of a remote sidecar, on stdio or on HTTP
   SQLWARD_SECRET=… sqlward mcp --url https://sqlward.internal
-  sqlward mcp --url https://sqlward.internal --listen 8080`,
+  sqlward mcp --url https://sqlward.internal --ca ca.pem --listen 8080`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options := mcp.Options{Version: version(), Log: newLogger(cmd)}
@@ -40,61 +39,71 @@ granted, changes wait for approval, and columns that look sensitive are masked.`
 				agent.URL = args[0]
 			}
 			switch {
-			case serverURL == "" && listen != "":
-				return errors.New("--listen goes with --url; to serve HTTP from a config, set mcp.listen and run `sqlward serve`")
-			case serverURL == "":
+			case remote.listen == "" && remote.tls != config.TLS{}:
+				return errors.New("the --tls flags go with --listen; to check the server's certificate, use --ca")
+			case remote.url == "" && remote != front{}:
+				return errors.New("--ca and --listen go with --url; to serve HTTP from a config, set mcp.listen and run `sqlward serve`")
+			case remote.url == "":
 				return serveAgent(cmd, agent, options)
 			case agent != setup.Agent{}:
 				return errors.New("with --url the server's config decides everything, and the secret picks the role: leave out the other flags and arguments")
-			case listen != "":
-				return serveRemoteHTTP(cmd, serverURL, listen, options)
 			}
-			return serveRemote(cmd, serverURL, options)
+			return remote.serve(cmd, options)
 		},
 	}
 	addSourceFlags(cmd, &agent.Source)
 	addAccessFlags(cmd, &agent.Access)
 	cmd.Flags().StringVar(&agent.Role, "role", "", "serve the role of this `NAME` (default the only one, or agent)")
-	cmd.Flags().StringVar(&serverURL, "url", "", "be only the front of the server whose mcp.listen is at this `URL`, as the role whose secret is $"+secretVariable)
-	cmd.Flags().StringVar(&listen, "listen", "", "with --url: serve Streamable HTTP on this `ADDRESS`, to any role with its bearer token")
+	remote.addFlags(cmd)
 	return cmd
 }
 
-// serveAgent opens a proxy of its own only if no server has this config, or once that server goes away.
 func serveAgent(cmd *cobra.Command, agent setup.Agent, options mcp.Options) (err error) {
-	cfg, role, err := setup.ForAgent(cmd.Context(), agent, options.Log)
+	host, err := sidecar.OpenHost(cmd.Context(), agent, options.Log)
 	if err != nil {
 		return err
 	}
-	var own *proxy.Server
-	defer func() {
-		if own != nil {
-			err = errors.Join(err, own.Close())
-		}
-	}()
-	options.TakeOver = func() (api roleapi.API, err error) {
-		if own, err = proxy.Open(cfg, options.Log); err != nil {
-			return nil, err
-		}
-		return roleserver.New(own).As(string(role.Secret)), nil
-	}
-	api := roleserver.Find(cmd.Context(), cfg, role)
-	if api != nil {
-		options.Log.Info("going through the running server", "role", role.Name)
-	} else if api, err = options.TakeOver(); err != nil {
+	defer func() { err = errors.Join(err, host.Close()) }()
+	options.TakeOver = func() (roleapi.API, error) { return host.Connect(cmd.Context()) }
+	api, err := options.TakeOver()
+	if err != nil {
 		return err
 	}
-	return serveStdio(cmd, api, string(role.Secret), options)
+	return serveStdio(cmd, api, string(host.Role.Secret), options)
 }
 
-func serveRemote(cmd *cobra.Command, serverURL string, options mcp.Options) error {
+// A front is the flags with which `sqlward mcp` stands before a server in another process.
+type front struct {
+	url, caFile, listen string
+	tls                 config.TLS
+}
+
+func (f *front) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "url", "", "be only the front of the server whose mcp.listen is at this `URL`, as the role whose secret is $"+secretVariable)
+	flags.StringVar(&f.caFile, "ca", "", "with --url: trust the authorities in this PEM `FILE`, in place of the system's")
+	flags.StringVar(&f.listen, "listen", "", "with --url: serve Streamable HTTP on this `ADDRESS`, to any role with its bearer token")
+	flags.StringVar(&f.tls.Cert, "tls-cert", "", "with --listen: show the certificate in this PEM `FILE`")
+	flags.StringVar(&f.tls.Key, "tls-key", "", "with --listen: the PEM `FILE` of that certificate's key")
+	flags.BoolVar(&f.tls.Off, "tls-off", false, "with --listen: let other machines connect without TLS")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.MarkFlagsMutuallyExclusive("tls-cert", "tls-off")
+}
+
+func (f *front) serve(cmd *cobra.Command, options mcp.Options) error {
+	remote, err := roleapi.NewRemote(f.url)
+	if err == nil && f.caFile != "" {
+		err = remote.Trust(f.caFile)
+	}
+	if err != nil {
+		return err
+	}
+	if f.listen != "" {
+		return sidecar.ServeFront(cmd.Context(), remote, f.listen, f.tls, sidecarOptions(cmd, defaultDrainTime))
+	}
 	secret := os.Getenv(secretVariable)
 	if secret == "" {
 		return fmt.Errorf("--url needs a role's secret in the environment variable %s", secretVariable)
-	}
-	remote, err := roleapi.NewRemote(serverURL)
-	if err != nil {
-		return err
 	}
 	return serveStdio(cmd, remote.As(secret), secret, options)
 }
@@ -106,22 +115,4 @@ func serveStdio(cmd *cobra.Command, api roleapi.API, secret string, options mcp.
 	}
 	defer server.Close()
 	return server.ServeStdio(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
-}
-
-func serveRemoteHTTP(cmd *cobra.Command, serverURL, listen string, options mcp.Options) error {
-	address, err := config.ListenAddress(listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	remote, err := roleapi.NewRemote(serverURL)
-	if err != nil {
-		return err
-	}
-	front := newHTTPFront(remote.As, options)
-	defer front.close()
-	if err := front.listen(cmd.Context(), address); err != nil {
-		return err
-	}
-	<-cmd.Context().Done()
-	return nil
 }

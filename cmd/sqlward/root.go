@@ -5,7 +5,6 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/sqlward/sqlward/proxy/config"
@@ -35,12 +34,18 @@ each statement against a role, masks sensitive columns, bounds the answer and lo
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.PersistentFlags().BoolP("verbose", "v", false, "log details too")
+	addLogFlags(root)
 	root.AddCommand(
 		newInitCommand(),
 		newConnectCommand(),
 		newServeCommand(),
 		newMCPCommand(),
+		newConsoleCommand(),
+		newProposalsCommand(),
+		newShareCommand(),
+		newDoctorCommand(),
+		newCheckCommand(),
+		newAuditCommand(),
 		newTrustCommand(),
 		newSchemaCommand(),
 	)
@@ -61,19 +66,16 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command; %s", config.Suggest(args[0], names))
 }
 
-// version is the tag or commit that Go stamped on the build, if it did.
+// release is set by `make portable`, since an image's build has no repository for Go to read.
+var release string
+
+// version is that, or the tag or commit that Go stamped on the build, if it did.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
 		return build.Main.Version
 	}
 	return "v0.0.0-devel"
-}
-
-// newLogger logs to stderr, since stdout may be carrying MCP.
-func newLogger(cmd *cobra.Command) hclog.Logger {
-	level := hclog.Info
-	if verbose, _ := cmd.Flags().GetBool("verbose"); verbose {
-		level = hclog.Debug
-	}
-	return hclog.New(&hclog.LoggerOptions{Name: "sqlward", Output: cmd.ErrOrStderr(), Level: level})
 }

@@ -1,56 +1,43 @@
 package main
 
 import (
-	"context"
-	"errors"
+	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"github.com/sqlward/sqlward/proxy"
+	"github.com/sqlward/sqlward/mcp"
+	"github.com/sqlward/sqlward/proxy/roleapi"
 	"github.com/sqlward/sqlward/proxy/setup"
+	"github.com/sqlward/sqlward/proxy/sidecar"
 )
+
+// defaultDrainTime lets a statement that has the default time limit finish.
+const defaultDrainTime = 10 * time.Second
 
 func newServeCommand() *cobra.Command {
 	var source setup.Source
+	var drainTime time.Duration
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the proxy, for SQL clients and MCP over HTTP",
-		Long: `Opens each connection's listen address for SQL clients, and mcp.listen for MCP over HTTP.
-It runs until Ctrl-C or SIGTERM.`,
+		Long: `Opens each connection's listen address for SQL clients, mcp.listen for MCP over HTTP, and admin.listen
+for the console, metrics and probes. It reloads the config when its files change, and on SIGHUP.
+Ctrl-C or SIGTERM lets running work finish; a second one stops it at once.`,
 		Example: `  sqlward serve
   sqlward serve --config /etc/sqlward/sqlward.yaml`,
 		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), source, newLogger(cmd)) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return sidecar.Serve(cmd.Context(), source, sidecarOptions(cmd, drainTime))
+		},
 	}
 	addSourceFlags(cmd, &source)
+	cmd.Flags().DurationVar(&drainTime, "drain-time", defaultDrainTime, "how long statements and transactions may go on after SIGTERM")
 	return cmd
 }
 
-func serve(ctx context.Context, source setup.Source, log hclog.Logger) (err error) {
-	cfg, err := source.Load(log)
-	if err != nil {
-		return err
-	}
-	server, err := proxy.Open(cfg, log)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, server.Close()) }()
-	if err := server.Listen(ctx); err != nil {
-		return err
-	}
-	stopMCP, err := startMCP(ctx, server, log)
-	if err != nil {
-		return err
-	}
-	defer stopMCP()
-	stopAdmin, err := startAdmin(ctx, server, source, log)
-	if err != nil {
-		return err
-	}
-	defer stopAdmin()
-	<-ctx.Done()
-	log.Info("stopping")
-	return nil
+func sidecarOptions(cmd *cobra.Command, drainTime time.Duration) sidecar.Options {
+	log := newServerLogger(cmd)
+	return sidecar.Options{DrainTime: drainTime, Query: queryTool(log), Log: log, Stdout: cmd.OutOrStdout(), NewTools: func(as func(string) roleapi.API) sidecar.Tools {
+		return mcp.NewHandler(as, mcp.Options{Version: version(), Log: log})
+	}}
 }

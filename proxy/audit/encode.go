@@ -4,8 +4,15 @@ import (
 	"strconv"
 	"time"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
+
+// AppendJSON appends the record as the log has it, without its place in the chain.
+func (r *Record) AppendJSON(b []byte) []byte {
+	b = r.appendLine(b)
+	return b[:len(b)-1]
+}
 
 // appendLine encodes a record by hand, because this runs for every statement and encoding/json allocates.
 func (r *Record) appendLine(b []byte) []byte {
@@ -27,18 +34,24 @@ func (r *Record) appendLine(b []byte) []byte {
 	b = appendText(b, `,"tool":`, r.Tool)
 	b = appendText(b, `,"arguments":`, arguments)
 	b = appendText(b, `,"person":`, r.Person)
+	b = appendText(b, `,"proposal":`, r.Proposal)
 	b = appendText(b, `,"role":`, r.Role)
 	b = appendText(b, `,"client":`, r.Client)
 	b = appendText(b, `,"application":`, r.Application)
 	b = appendText(b, `,"connection":`, r.Connection)
 	b = appendText(b, `,"database":`, r.Database)
 	b = appendText(b, `,"statement":`, statement)
+	b = appendText(b, `,"search_path":`, r.SearchPath)
+	if r.QueryOnly {
+		b = append(b, `,"query_only":true`...)
+	}
 	b = appendText(b, `,"verdict":`, string(r.Verdict))
 	b = appendText(b, `,"code":`, r.Code)
 	b = appendText(b, `,"reason":`, reason)
+	b = appendText(b, `,"stage":`, string(r.Stage))
 	b = appendList(b, `,"tables":`, r.Tables)
 	b = appendList(b, `,"masked":`, r.Masked)
-	if r.Event != Login && r.Event != Sharing {
+	if r.Event != Login && r.Event != Sharing && r.Event != Proposal {
 		b = appendNumber(b, `,"rows":`, r.Rows)
 		b = appendNumber(b, `,"duration_us":`, r.Duration.Microseconds())
 	}
@@ -105,8 +118,11 @@ func appendEscaped(b []byte, c rune) []byte {
 		return append(b, '\\', 'n')
 	case c == '\t':
 		return append(b, '\\', 't')
-	case c <= 0xffff && !unicode.IsPrint(c):
-		return append(b, '\\', 'u', hex[c>>12], hex[c>>8&15], hex[c>>4&15], hex[c&15])
+	case unicode.IsPrint(c):
+		return utf8.AppendRune(b, c)
 	}
-	return utf8.AppendRune(b, c)
+	for _, unit := range utf16.AppendRune(make([]uint16, 0, 2), c) {
+		b = append(b, '\\', 'u', hex[unit>>12], hex[unit>>8&15], hex[unit>>4&15], hex[unit&15])
+	}
+	return b
 }

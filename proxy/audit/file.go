@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,12 +26,14 @@ type series struct {
 	file     *os.File // nil between files
 	identity os.FileInfo
 	size     int64
+	// day is the one of the file's first line.
+	day      time.Time
 	unsynced bool
 }
 
 // newSeries names the series by its start, so that files sort by time. The random part tells apart containers, whose process ids repeat.
 func newSeries(dir string, fileSize int64) *series {
-	id := time.Now().UTC().Format("20060102T150405Z") + "-" + strings.ToLower(rand.Text()[:8])
+	id := time.Now().UTC().Format(chainTime) + "-" + strings.ToLower(rand.Text()[:8])
 	return &series{dir: dir, id: id, fileSize: fileSize}
 }
 
@@ -41,6 +42,9 @@ func newSeries(dir string, fileSize int64) *series {
 func (s *series) write(lines []byte) (int, error) {
 	if err := s.prepare(); err != nil || len(lines) == 0 {
 		return 0, err
+	}
+	if s.size == 0 {
+		s.day = today()
 	}
 	n, err := s.file.Write(lines)
 	whole := bytes.LastIndexByte(lines[:n], '\n') + 1
@@ -57,9 +61,9 @@ func (s *series) write(lines []byte) (int, error) {
 	return whole, err
 }
 
-// prepare starts a new file if the current one is full, gone or changed by someone else.
+// prepare starts a new file if the current one is full, from another day, gone or changed by someone else.
 func (s *series) prepare() error {
-	if s.file != nil && s.size < s.fileSize && s.inPlace() {
+	if s.file != nil && s.size < s.fileSize && (s.size == 0 || s.day.Equal(today())) && s.inPlace() {
 		return nil
 	}
 	if err := s.close(); err != nil {
@@ -68,7 +72,7 @@ func (s *series) prepare() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	name := filepath.Join(s.dir, fmt.Sprintf("%s-%06d%s", s.id, s.number+1, extension))
+	name := filepath.Join(s.dir, fileName(s.id, s.number+1))
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil || errors.Is(err, os.ErrExist) {
 		s.number++
@@ -83,6 +87,8 @@ func (s *series) prepare() error {
 	s.file, s.identity, s.size = file, identity, 0
 	return nil
 }
+
+func today() time.Time { return time.Now().Truncate(24 * time.Hour) }
 
 func (s *series) inPlace() bool {
 	found, err := os.Stat(s.file.Name())

@@ -55,3 +55,6 @@ func ReadLines(path string, from, to int64, visit func(offset int64, line []byte
 	}
 	return max(offset, from), nil
 }
+
+// Series names this process among the files of the folder, as SeriesOf does.
+func (l *Log) Series() string { return l.series }

@@ -1,11 +1,18 @@
 package audit
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/state"
 )
 
 const (
@@ -25,6 +32,9 @@ var ErrClosed = errors.New("the audit log is closed")
 
 // A Log writes records to the files of one process. It is safe for concurrent use.
 type Log struct {
+	series  string
+	log     hclog.Logger
+	copier  atomic.Pointer[copier]
 	failure atomic.Pointer[error]
 	// arrived tells the writer that a batch has begun, and urgent that it must not wait.
 	arrived, urgent chan struct{}
@@ -39,20 +49,28 @@ type Log struct {
 	closed  bool
 }
 
-// Open starts a new file in dir, creating the folder if need be. Both are for their owner only.
-func Open(dir string) (*Log, error) {
-	return open(newSeries(dir, defaultFileSize))
+// Open starts a chain in the config's folder, creating that if need be. Both are for their owner only.
+// A log that is given no record leaves nothing behind. The store must stay open until Close.
+func Open(ctx context.Context, cfg *config.Config, store *state.Store, log hclog.Logger) (*Log, error) {
+	ledger, err := OpenLedger(ctx, cfg, store)
+	if err != nil {
+		return nil, err
+	}
+	return open(newSeries(Dir(cfg), defaultFileSize), &keeper{ledger: ledger, log: log, dir: Dir(cfg), retention: cfg.Audit.Retention})
 }
 
-func open(files *series) (*Log, error) {
+func open(files *series, keeper *keeper) (*Log, error) {
 	if err := files.prepare(); err != nil {
 		return nil, unwritable(err)
 	}
-	l := &Log{arrived: make(chan struct{}, 1), urgent: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Log{series: files.id, log: keeper.log, arrived: make(chan struct{}, 1), urgent: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.drained.L = &l.mu
-	go l.run(&writer{files: files})
+	go l.run(newWriter(files, keeper, &l.copier))
 	return l, nil
 }
+
+// CopyTo repeats the lines that are written from now on. Call it at most once.
+func (l *Log) CopyTo(out io.Writer) { l.copier.Store(newCopier(out, l.log)) }
 
 // Err is non-nil while the log cannot be written. It costs one atomic load: call it before each statement.
 func (l *Log) Err() error {

@@ -23,7 +23,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -32,11 +32,8 @@ func check(t *testing.T, err error) {
 
 func openLog(t *testing.T, fileSize int64) (*Log, string) {
 	t.Helper()
-	dir := filepath.Join(t.TempDir(), "audit")
-	log, err := open(newSeries(dir, fileSize))
-	check(t, err)
-	t.Cleanup(func() { check(t, log.Close()) })
-	return log, dir
+	s := newSite(t)
+	return s.open(t, fileSize), s.dir
 }
 
 func readAll(t *testing.T, dir string) (records []Record) {
@@ -78,6 +75,7 @@ var full = Record{
 	Agent: "a", Call: "c", Tool: "query", Arguments: `{"sql":"SELECT 1"}`,
 	Person: "operator", Role: "analyst", Client: "127.0.0.1:5", Application: "psql", Connection: "shop", Database: "shop",
 	Statement: "SELECT email, password_hash\nFROM \"café\"", Verdict: policy.Allow, Code: "row_limit", Reason: "why",
+	SearchPath: "hr", QueryOnly: true, Stage: AfterPolicy,
 	Tables: []string{"public.a", "public.b"}, Masked: []string{"email"},
 	Rows: 3, Duration: 1500 * time.Microsecond, Outcome: Stopped, Error: "57014",
 }
@@ -114,9 +112,8 @@ func TestAppendedRecordsArriveUnasked(t *testing.T) {
 }
 
 func TestConcurrentWritersKeepTheirOrderAcrossFiles(t *testing.T) {
-	log, dir := openLog(t, 1<<20)
-	other, err := Open(dir)
-	check(t, err)
+	s := newSite(t)
+	log, other, dir := s.open(t, 1<<20), s.open(t, defaultFileSize), s.dir
 	const each = 300
 	long := strings.Repeat("x", 10_000) // enough to fill the queue
 	var writers sync.WaitGroup
@@ -132,6 +129,7 @@ func TestConcurrentWritersKeepTheirOrderAcrossFiles(t *testing.T) {
 	writers.Wait()
 	check(t, errors.Join(log.Close(), other.Close()))
 
+	s.wantFindings(t)
 	next := map[string]int64{}
 	for _, record := range readAll(t, dir) {
 		if record.Seq != next[record.Session] {
@@ -171,7 +169,7 @@ func TestLogFailsWhileItsFolderIsBlocked(t *testing.T) {
 	if log.Append(&Record{Seq: 1}) == nil || log.Commit(&Record{Seq: 2}) == nil {
 		t.Error("a failing log should say so")
 	}
-	if _, err := Open(dir); err == nil {
+	if _, err := open(newSeries(dir, defaultFileSize), nil); err == nil {
 		t.Error("Open should fail too")
 	}
 	check(t, os.Remove(dir))
@@ -190,7 +188,8 @@ func limitFileSize(t *testing.T, size uint64) (lift func()) {
 }
 
 func TestFullDiskLosesAndTearsNothing(t *testing.T) {
-	log, dir := openLog(t, defaultFileSize)
+	s := newSite(t)
+	log, dir := s.open(t, defaultFileSize), s.dir
 	long := strings.Repeat("x", 1<<20)
 	lift := sync.OnceFunc(limitFileSize(t, 3<<19))
 	defer lift()
@@ -205,6 +204,8 @@ func TestFullDiskLosesAndTearsNothing(t *testing.T) {
 	lift()
 	await(t, "the log recovers", func() bool { return log.Err() == nil })
 	wantSeqs(t, dir, 1, 2, 3, 4, 5, 6)
+	check(t, log.Close())
+	s.wantFindings(t)
 }
 
 func TestAnUnusedLogLeavesNoFile(t *testing.T) {
@@ -231,8 +232,17 @@ func TestReadReportsDamageAndGoesOn(t *testing.T) {
 	}
 }
 
+func TestReadMergesProcessesByTime(t *testing.T) {
+	s := newSite(t)
+	logs, began := []*Log{s.open(t, 100), s.open(t, 100)}, time.Now()
+	for seq := range int64(6) {
+		check(t, logs[seq%2].Commit(&Record{Seq: seq, Time: began.Add(time.Duration(seq))}))
+	}
+	wantSeqs(t, s.dir, 0, 1, 2, 3, 4, 5)
+}
+
 func FuzzAnyTextIsOneLineOfJSON(f *testing.F) {
-	for _, seed := range []string{"\x00\x1b[2J\x7f\u009b", "\xff\xc3", "\"\\\n\r\u2028\u202e", "😀", "PASSWORD 'a\\", `["password $a$ x://a:b@"]`} {
+	for _, seed := range []string{"\x00\x1b[2J\x7f\u009b", "\xff\xc3", "\"\\\n\r\u2028\u202e", "😀\U000e0041", "PASSWORD 'a\\", `["password $a$ x://a:b@"]`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

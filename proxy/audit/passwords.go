@@ -11,6 +11,9 @@ import (
 
 const hidden = "[hidden]"
 
+// HidesPassword reports whether a password may have been taken out of the statement when it was logged.
+func (r *Record) HidesPassword() bool { return strings.Contains(r.Statement, hidden) }
+
 var (
 	// embeddedPasswords are found within a string or comment: in a URL, in a keyword string, and in quoted SQL.
 	// Each has two groups: what leads up to a password, and the password.

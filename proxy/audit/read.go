@@ -9,21 +9,89 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
-// Read gives the records in dir: process by process, oldest first, each in the order written.
+// Read gives the records in dir. Those of one process come in the order written, and those of several are merged by time.
 // A damaged line or file is an error, after which reading goes on. A last line with no end is
 // being written, or was cut by a crash, and is passed over.
 func Read(dir string) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		files, err := os.ReadDir(dir)
+		files, err := Files(dir)
 		if err != nil {
 			yield(Record{}, err)
 			return
 		}
-		for _, file := range files {
-			if filepath.Ext(file.Name()) == extension && !readFile(filepath.Join(dir, file.Name()), yield) {
+		var m merger
+		defer m.stop()
+		for len(files) > 0 {
+			chain := SeriesOf(files[0].Name())
+			var paths []string
+			for ; len(files) > 0 && SeriesOf(files[0].Name()) == chain; files = files[1:] {
+				paths = append(paths, filepath.Join(dir, files[0].Name()))
+			}
+			// Only the chains that overlap in time are open at once.
+			if began, err := time.Parse(chainTime, chain[:min(len(chain), len(chainTime))]); err == nil && !m.drain(began, yield) {
+				return
+			}
+			m.add(readFiles(paths))
+		}
+		m.drain(endOfTime, yield)
+	}
+}
+
+var endOfTime = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// A merger holds the next record of each open chain.
+type merger struct{ cursors []*cursor }
+
+type cursor struct {
+	record Record
+	err    error
+	next   func() (Record, error, bool)
+	stop   func()
+}
+
+func (c *cursor) advance() (ok bool) {
+	c.record, c.err, ok = c.next()
+	return ok
+}
+
+func (m *merger) add(records iter.Seq2[Record, error]) {
+	c := &cursor{}
+	if c.next, c.stop = iter.Pull2(records); c.advance() {
+		m.cursors = append(m.cursors, c)
+	}
+}
+
+// drain yields, earliest first, until every chain has reached a time.
+func (m *merger) drain(until time.Time, yield func(Record, error) bool) (more bool) {
+	for len(m.cursors) > 0 {
+		c := slices.MinFunc(m.cursors, func(a, b *cursor) int { return a.record.Time.Compare(b.record.Time) })
+		if !c.record.Time.Before(until) {
+			break
+		}
+		if !yield(c.record, c.err) {
+			return false
+		}
+		if !c.advance() {
+			m.cursors = slices.DeleteFunc(m.cursors, func(other *cursor) bool { return other == c })
+		}
+	}
+	return true
+}
+
+func (m *merger) stop() {
+	for _, c := range m.cursors {
+		c.stop()
+	}
+}
+
+func readFiles(paths []string) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for _, path := range paths {
+			if !readFile(path, yield) {
 				return
 			}
 		}
@@ -33,7 +101,7 @@ func Read(dir string) iter.Seq2[Record, error] {
 func readFile(path string, yield func(Record, error) bool) (more bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return yield(Record{}, err)
+		return errors.Is(err, os.ErrNotExist) || yield(Record{}, err) // it may have just been removed
 	}
 	defer file.Close()
 	reader := bufio.NewReader(file)
@@ -42,7 +110,7 @@ func readFile(path string, yield func(Record, error) bool) (more bool) {
 		if err != nil {
 			return errors.Is(err, io.EOF) || yield(Record{}, err)
 		}
-		record, err := decode(line)
+		record, err := Decode(line)
 		if err != nil {
 			err = fmt.Errorf("%s:%d: %w", path, number, err)
 		}
@@ -52,7 +120,8 @@ func readFile(path string, yield func(Record, error) bool) (more bool) {
 	}
 }
 
-func decode(line []byte) (Record, error) {
+// Decode reads one line of the log.
+func Decode(line []byte) (Record, error) {
 	var stored struct {
 		Record
 		Microseconds int64 `json:"duration_us"`

@@ -24,6 +24,8 @@ type Record struct {
 
 	// Person made the decision or the change.
 	Person string `json:"person"`
+	// Proposal is the id of the one that the statement became, or was run for, or that was decided.
+	Proposal string `json:"proposal"`
 
 	Role        string `json:"role"`
 	Client      string `json:"client"`
@@ -31,10 +33,15 @@ type Record struct {
 	Connection  string `json:"connection"`
 	Database    string `json:"database"`
 	Statement   string `json:"statement"`
+	// SearchPath is PostgreSQL's if it is not the default, or MySQL's current database if that is not Database.
+	SearchPath string `json:"search_path"`
+	// QueryOnly says that the session takes only single reads, as MCP's query tool does.
+	QueryOnly bool `json:"query_only"`
 
 	Verdict policy.Decision `json:"verdict"`
 	Code    string          `json:"code"`
 	Reason  string          `json:"reason"`
+	Stage   Stage           `json:"stage"`
 	Tables  []string        `json:"tables"`
 	Masked  []string        `json:"masked"`
 
@@ -57,6 +64,19 @@ const (
 	Call Event = "call"
 	// Sharing is a person's change to what is shared, which Reason describes.
 	Sharing Event = "sharing"
+	// Proposal is a person's decision on one, or how an approval ended.
+	Proposal Event = "proposal"
+)
+
+// A Stage places a refusal that was not the policy's verdict on the statement's text.
+type Stage string
+
+// The stages.
+const (
+	// BeforePolicy is a refusal by the protocol, or on a connection that was closed.
+	BeforePolicy Stage = "before_policy"
+	// AfterPolicy is a refusal of an allowed text: by its plan, a limit or the state of the session.
+	AfterPolicy Stage = "after_policy"
 )
 
 // An Outcome says how far a statement or call got.
@@ -72,4 +92,8 @@ const (
 	Stopped Outcome = "stopped"
 	// Unknown is a write whose connection was lost before the server answered.
 	Unknown Outcome = "unknown"
+	// Approved is followed by a second record: Committed, Failed, Unknown, or Stopped if the rows had changed since the dry run.
+	Approved  Outcome = "approved"
+	Committed Outcome = "committed"
+	Rejected  Outcome = "rejected"
 )

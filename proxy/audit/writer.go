@@ -2,15 +2,27 @@ package audit
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 )
 
-// A writer is the state of the goroutine that moves records from the queue to the files.
+// A writer is the state of the goroutine that chains the records and moves them from the queue to the files.
 type writer struct {
-	files *series
-	// batch holds the lines taken from the queue and not yet written.
-	batch    []byte
-	lastSync time.Time
+	files  *series
+	keeper *keeper
+	copier *atomic.Pointer[copier]
+	sealer sealer
+	// taken is the queue's other buffer, and batch holds the sealed lines that are not yet written.
+	taken, batch []byte
+	// written is the last record in the files, and writtenIn the number of its file.
+	written   link
+	writtenIn int
+	lastSync  time.Time
+}
+
+func newWriter(files *series, keeper *keeper, copier *atomic.Pointer[copier]) *writer {
+	first := firstLink(files.id)
+	return &writer{files: files, keeper: keeper, copier: copier, written: first, sealer: sealer{signer: newSigner(keeper.ledger.key), previous: []byte(first.MAC)}}
 }
 
 func (l *Log) run(w *writer) {
@@ -43,18 +55,19 @@ func (l *Log) flush(w *writer) (closed bool) {
 	commits, closed := l.commits, l.closed
 	l.commits = nil
 	if err == nil {
-		w.batch, l.pending = l.pending, w.batch
+		w.taken, l.pending = l.pending, w.taken
 	}
 	l.mu.Unlock()
 
 	if err == nil {
+		w.batch, w.taken = w.sealer.appendSealed(w.batch, w.taken), emptied(w.taken)
 		err = w.write()
 	}
-	if err == nil && (len(commits) > 0 || time.Since(w.lastSync) >= syncInterval) {
-		err, w.lastSync = w.files.sync(), time.Now()
+	if err == nil && (closed || len(commits) > 0 || time.Since(w.lastSync) >= syncInterval) {
+		err = w.sync()
 	}
 	if closed {
-		err = errors.Join(err, w.files.close())
+		err = errors.Join(err, w.close(err == nil))
 	}
 	if err != nil {
 		err = unwritable(err)
@@ -81,10 +94,45 @@ func (l *Log) publish(err error, closed bool) {
 }
 
 func (w *writer) write() error {
-	written, err := w.files.write(w.batch)
-	w.batch = w.batch[:copy(w.batch, w.batch[written:])]
-	if len(w.batch) == 0 && cap(w.batch) > 2*batchSize {
-		w.batch = nil // A burst's buffer is not kept for ever.
+	if len(w.batch) > 0 && !w.keeper.begun() {
+		if err := w.keeper.begin(w.files.id); err != nil {
+			return err
+		}
+	}
+	size, err := w.files.write(w.batch)
+	if last, ok := splitLine(w.batch[:size]); ok {
+		w.written, w.writtenIn = last.link(), w.files.number
+		if c := w.copier.Load(); c != nil {
+			c.add(w.batch[:size])
+		}
+	}
+	if w.batch = w.batch[:copy(w.batch, w.batch[size:])]; len(w.batch) == 0 {
+		w.batch = emptied(w.batch)
 	}
 	return err
+}
+
+// emptied lets go of a burst's buffer, and keeps any other.
+func emptied(buffer []byte) []byte {
+	if cap(buffer) > 4*batchSize {
+		return nil
+	}
+	return buffer[:0]
+}
+
+func (w *writer) sync() error {
+	err := w.files.sync()
+	if w.lastSync = time.Now(); err == nil && w.keeper.begun() {
+		w.keeper.advance(w.written, w.writtenIn)
+	}
+	return err
+}
+
+// close is told whether every record is on disk.
+func (w *writer) close(whole bool) error {
+	if c := w.copier.Load(); c != nil {
+		c.close()
+	}
+	w.keeper.close(whole)
+	return w.files.close()
 }

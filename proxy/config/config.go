@@ -19,6 +19,9 @@ type Config struct {
 	State       Secret
 	MCP         MCP
 	Admin       Admin
+	TLS         TLS
+	Audit       Audit
+	Approvals   Approvals
 	Connections []*Connection
 	Roles       []*Role
 }
@@ -33,12 +36,16 @@ type MCP struct {
 type Admin struct {
 	// Listen is a host and port, or empty for none.
 	Listen string
+	// URL is the console's address in a browser, with no path, if that is not Listen.
+	URL string
 }
 
 // A File is the text of a config file. Relative paths in it start from the folder of Name.
 type File struct {
 	Name string
 	Data []byte
+	// Pinned holds, by path, text to use in place of what included files hold by now.
+	Pinned map[string][]byte
 }
 
 // Load reads and checks the file at path.
@@ -65,10 +72,10 @@ func Parse(name string, data []byte) (*Config, error) {
 }
 
 // Combine reads one or more files as one config. Each adds connections, roles, and grants to the roles before it;
-// for state_dir, mcp, admin, and a role's secret and limits, the last file that has the key wins.
+// for state_dir, mcp, admin, tls, and a role's secret and limits, the last file that has the key wins.
 // The error is of type Errors.
 func Combine(files ...File) (*Config, error) {
-	b := &builder{listeners: map[string]value{}}
+	b := &builder{listeners: map[string]listener{}, secrets: map[string]value{}}
 	var roles []entry
 	var start value
 	for _, file := range files {
@@ -82,6 +89,9 @@ func Combine(files ...File) (*Config, error) {
 			"state":       b.readState,
 			"mcp":         b.readMCP,
 			"admin":       b.readAdmin,
+			"audit":       b.readAudit,
+			"tls":         b.readTLS,
+			"approvals":   b.readApprovals,
 			"connections": b.readConnections,
 			"roles":       func(v value) { roles = append(roles, v.entries()...) },
 		})
@@ -140,7 +150,8 @@ func userDir(variable, underHome string) (string, error) {
 type builder struct {
 	config    Config
 	problems  Errors
-	listeners map[string]value // by address
+	listeners map[string]listener // by key
+	secrets   map[string]value    // by role
 }
 
 func (b *builder) readState(v value) {
@@ -160,6 +171,7 @@ func (b *builder) readMCP(v value) {
 func (b *builder) readAdmin(v value) {
 	v.fields(map[string]func(value){
 		"listen": func(v value) { b.config.Admin.Listen = b.readListen(v) },
+		"url":    func(v value) { b.config.Admin.URL = readOrigin(v) },
 	})
 }
 
@@ -172,6 +184,7 @@ func (b *builder) finish(root value) {
 	if len(b.config.Roles) == 0 {
 		root.fail("there are no roles, so nobody could log in: add one under roles")
 	}
+	b.checkExposure()
 	if b.config.StateDir == "" {
 		var err error
 		if b.config.StateDir, err = DefaultStateDir(); err != nil {

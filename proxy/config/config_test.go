@@ -115,7 +115,7 @@ func TestValuesKeepTheirSpelling(t *testing.T) {
 		wantEqual(t, parse(t, withRoleKeys("limits: {bytes: "+text+"}")).Roles[0].Limits.Bytes, bytes)
 	}
 	for text, address := range map[string]string{"6432": "127.0.0.1:6432", `":6432"`: "127.0.0.1:6432", `"[::1]:1"`: "[::1]:1", "0.0.0.0:80": "0.0.0.0:80"} {
-		wantEqual(t, parse(t, base+"mcp:\n  listen: "+text).MCP.Listen, address)
+		wantEqual(t, parse(t, strings.Replace(base, "secret: hunter2", "secret: sixteen-letters-", 1)+"tls: off\nmcp:\n  listen: "+text).MCP.Listen, address)
 	}
 }
 

@@ -20,6 +20,7 @@ type document struct {
 	name     string
 	dir      string // absolute
 	lines    []string
+	pinned   map[string][]byte
 	problems *Errors
 	// merged holds the entries of each mapping read so far, so that merge keys cannot multiply the work or loop.
 	merged map[*yaml.Node][]pair
@@ -49,7 +50,7 @@ var slips = []struct {
 
 // open parses a file as YAML and gives its top value.
 func (p *Errors) open(file File) (value, bool) {
-	doc := &document{name: file.Name, problems: p, merged: map[*yaml.Node][]pair{}}
+	doc := &document{name: file.Name, pinned: file.Pinned, problems: p, merged: map[*yaml.Node][]pair{}}
 	text, _, decodeErr := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
 	dir, dirErr := filepath.Abs(filepath.Dir(file.Name))
 	if err := errors.Join(decodeErr, dirErr); err != nil {

@@ -65,7 +65,7 @@ func (v value) expand(text string) (string, bool) {
 }
 
 func (v value) fileText(path string) string {
-	data, err := os.ReadFile(v.resolve(strings.TrimSpace(path)))
+	data, err := v.doc.include(v.resolve(strings.TrimSpace(path)))
 	if err == nil {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
@@ -73,6 +73,13 @@ func (v value) fileText(path string) string {
 		v.fail("%s", printable(err.Error()))
 	}
 	return strings.TrimRight(string(data), "\r\n")
+}
+
+func (d *document) include(path string) ([]byte, error) {
+	if data, ok := d.pinned[path]; ok {
+		return data, nil
+	}
+	return os.ReadFile(path)
 }
 
 // resolve makes a path absolute, starting from the config file's folder or, after ~/, from the user's home.

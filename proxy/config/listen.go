@@ -24,6 +24,12 @@ func ListenAddress(text string) (string, error) {
 	return net.JoinHostPort(host, strconv.FormatUint(number, 10)), nil
 }
 
+// A listener is an address, and where the file gave it.
+type listener struct {
+	value
+	address string
+}
+
 func (b *builder) readListen(v value) string {
 	text, ok := v.word()
 	if !ok {
@@ -34,11 +40,13 @@ func (b *builder) readListen(v value) string {
 		v.fail("%v", err)
 		return ""
 	}
-	other, taken := b.listeners[address]
-	if anyFreePort := strings.HasSuffix(address, ":0"); taken && other.where != v.where && !anyFreePort {
-		v.fail("%s has the same address", other.where)
+	for _, other := range b.listeners {
+		if anyFreePort := strings.HasSuffix(address, ":0"); other.address == address && other.where != v.where && !anyFreePort {
+			v.fail("%s has the same address", other.where)
+			return ""
+		}
 	}
-	b.listeners[address] = v
+	b.listeners[v.where] = listener{v, address}
 	return address
 }
 

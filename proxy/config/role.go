@@ -16,6 +16,8 @@ type Role struct {
 	// Secret is the wire password and the MCP bearer token. No two roles share one.
 	Secret Secret
 	Limits policy.Limits
+	// Elicit lets the user of the role's MCP client approve its proposals.
+	Elicit bool
 
 	grants map[string]*policy.Role // by connection
 }
@@ -61,6 +63,7 @@ func (b *builder) readRole(e entry) {
 		"reveal":     func(v value) { rules.Reveal = readList(v.items(), readColumn) },
 		"match":      func(v value) { match = v.items() },
 		"catalog":    func(v value) { rules.Catalog = v.boolean() },
+		"elicit":     func(v value) { role.Elicit = v.boolean() },
 		"limits":     func(v value) { readLimits(v, &role.Limits) },
 	})
 	if isNew && !slices.Contains(present, "secret") {
@@ -82,7 +85,7 @@ func (b *builder) readRole(e entry) {
 }
 
 func (b *builder) readRoleSecret(v value, role *Role) {
-	role.Secret = readSecret(v)
+	role.Secret, b.secrets[role.Name] = readSecret(v), v
 	if text := string(role.Secret); text != strings.TrimSpace(text) || strings.ContainsFunc(text, unicode.IsControl) {
 		v.fail("it has a line break, or a space at one end, which a bearer token cannot carry")
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,10 +14,14 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
 )
+
+// PathTools is where Streamable HTTP is served.
+const PathTools = "/mcp"
 
 // The paths of the API. Each takes the role's secret as a bearer token, and connection and database as query parameters.
 const (
@@ -50,7 +56,7 @@ func NewRemote(serverURL string) (*Remote, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
 		return nil, errors.New("write the server's URL as http://HOST:PORT or https://HOST:PORT, with no secret in it")
 	}
-	path := strings.TrimSuffix(strings.TrimSuffix(u.EscapedPath(), "/"), "/mcp")
+	path := strings.TrimSuffix(strings.TrimSuffix(u.EscapedPath(), "/"), PathTools)
 	return newRemote(u.Scheme+"://"+u.Host+path, "tcp", ""), nil
 }
 
@@ -70,6 +76,23 @@ func newRemote(base, network, address string) *Remote {
 			return dialer.DialContext(ctx, network, cmp.Or(address, host))
 		},
 	}}
+}
+
+// Trust makes the authorities in a PEM file the only ones that may vouch for the server. Call it before any request.
+func (r *Remote) Trust(caFile string) error {
+	if !strings.HasPrefix(r.base, "https:") {
+		return errors.New("a certificate can be checked only at an https:// URL")
+	}
+	text, err := os.ReadFile(caFile)
+	if err != nil {
+		return fmt.Errorf("cannot read the authorities: %w", err)
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(text) {
+		return fmt.Errorf("%s holds no PEM certificate", caFile)
+	}
+	r.transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
+	return nil
 }
 
 // As returns the API of the role that has a secret. Its first use shows whether any role has.
@@ -121,11 +144,7 @@ func (c *client) Schema(ctx context.Context, connection, database string) (*Sche
 }
 
 func (c *client) Record(ctx context.Context, call Call) error {
-	body, err := json.Marshal(call)
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+PathCalls, bytes.NewReader(body))
+	request, err := newPost(ctx, c.base+PathCalls, call)
 	if err != nil {
 		return err
 	}
@@ -157,6 +176,26 @@ func get[T any](ctx context.Context, c *client, path string, query url.Values) (
 	if err != nil {
 		return value, err
 	}
+	return receive[T](c, request)
+}
+
+func post[T, Body any](ctx context.Context, c *client, path string, body Body) (value T, err error) {
+	request, err := newPost(ctx, c.base+path, body)
+	if err != nil {
+		return value, err
+	}
+	return receive[T](c, request)
+}
+
+func newPost[Body any](ctx context.Context, address string, body Body) (*http.Request, error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(encoded))
+}
+
+func receive[T any](c *client, request *http.Request) (value T, err error) {
 	response, err := c.send(request, http.StatusOK)
 	if err != nil {
 		return value, err
@@ -164,7 +203,7 @@ func get[T any](ctx context.Context, c *client, path string, query url.Values) (
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
-		return value, unreachable(ctx, err)
+		return value, unreachable(request.Context(), err)
 	}
 	err = json.Unmarshal(body, &value)
 	return value, err

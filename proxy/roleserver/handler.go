@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
@@ -31,7 +33,19 @@ func (s *Server) Handler() http.Handler {
 	handle("GET "+roleapi.PathSchema, answering(changedSchema))
 	handle("POST "+roleapi.PathCalls, serveCall)
 	handle("GET "+roleapi.PathWire, serveTunnel)
+	handleProposals(handle)
 	return mux
+}
+
+// Accepts reports whether a role has the secret that a request carries, and records the failed login if none has.
+func (s *Server) Accepts(r *http.Request, secret string) bool {
+	if s.proxy.Authenticate(secret) != nil {
+		return true
+	}
+	s.proxy.Metrics().FailedLogin("http")
+	record := audit.Record{Event: audit.Login, Client: r.RemoteAddr, Verdict: policy.Deny, Reason: "wrong bearer token"}
+	_ = s.proxy.Audit().Append(&record) // the client is turned away regardless
+	return false
 }
 
 // An apiHandler returns an error only if it has written nothing.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
@@ -17,31 +18,44 @@ import (
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
-// A Server has the API of each of a proxy's roles.
+// A Server has the API of each of a proxy's roles, under whichever config the proxy has.
 type Server struct {
 	proxy *proxy.Server
-	roles map[*config.Role]roleapi.API
+	// roles has the *roleAPI of each role's name, under the last secret that was used.
+	roles sync.Map
 }
 
 // New returns the role API of a proxy.
-func New(p *proxy.Server) *Server {
-	s := &Server{proxy: p, roles: map[*config.Role]roleapi.API{}}
-	for _, role := range p.Config().Roles {
-		s.roles[role] = &roleAPI{proxy: p, role: role, summary: summarize(p.Config(), role), views: map[viewKey]*view{}}
+func New(p *proxy.Server) *Server { return &Server{proxy: p} }
+
+// As returns the API of the role that has a secret, or nil if none has. It works for as long as the role keeps that secret.
+func (s *Server) As(secret string) roleapi.API {
+	role := s.proxy.Authenticate(secret)
+	if role == nil {
+		return nil
 	}
-	return s
+	if known, ok := s.roles.Load(role.Name); ok && known.(*roleAPI).role.Secret == role.Secret {
+		return known.(*roleAPI)
+	}
+	api := &roleAPI{proxy: s.proxy, role: role, views: map[viewKey]*view{}}
+	s.roles.Store(role.Name, api)
+	return api
 }
 
-// As returns the API of the role that has a secret, or nil if none has.
-func (s *Server) As(secret string) roleapi.API { return s.roles[s.proxy.Authenticate(secret)] }
-
 type roleAPI struct {
-	proxy   *proxy.Server
+	proxy *proxy.Server
+	// role is good for the name and the secret. Its rules may have been reloaded since.
 	role    *config.Role
-	summary *roleapi.Role
+	summary atomic.Pointer[summary]
 
 	mu    sync.Mutex
 	views map[viewKey]*view
+}
+
+// A summary is what the role may know of its rights under one config.
+type summary struct {
+	config *config.Config
+	role   *roleapi.Role
 }
 
 type viewKey struct{ connection, database string }
@@ -66,7 +80,19 @@ func summarize(cfg *config.Config, role *config.Role) *roleapi.Role {
 	return summary
 }
 
-func (a *roleAPI) Role(context.Context) (*roleapi.Role, error) { return a.summary, nil }
+func (a *roleAPI) Role(context.Context) (*roleapi.Role, error) {
+	cfg := a.proxy.Config()
+	if last := a.summary.Load(); last != nil && last.config == cfg {
+		return last.role, nil
+	}
+	role := cfg.Role(a.role.Name)
+	if role == nil || role.Secret != a.role.Secret {
+		return nil, roleapi.ErrUnauthorized
+	}
+	latest := &summary{cfg, summarize(cfg, role)}
+	a.summary.Store(latest)
+	return latest.role, nil
+}
 
 func (a *roleAPI) Databases(ctx context.Context, connection string) ([]string, error) {
 	return a.proxy.Databases(ctx, a.role, connection)
@@ -129,22 +155,40 @@ func (a *roleAPI) Record(_ context.Context, call roleapi.Call) error {
 		record.Outcome = audit.Failed
 	}
 	a.proxy.NoteResponse(a.role.Name, call.Call, call.Response)
+	a.proxy.Metrics().ToolCall(a.role.Name, string(record.Outcome))
 	return a.proxy.Audit().Append(&record)
 }
 
 func (a *roleAPI) Dial(ctx context.Context, connection string, access roleapi.Access) (roleapi.Wire, error) {
-	if a.role.On(connection) == nil {
-		return nil, policy.Refuse(policy.NotShared, "no connection %q is shared with the role %s", connection, a.role.Name)
+	if _, err := a.engineOf(ctx, connection); err != nil {
+		return nil, err
 	}
 	ours, theirs := net.Pipe()
 	// The session outlives the call that opens it.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	origin := &proxy.Origin{Client: "mcp", QueryOnly: access != roleapi.AsGranted, MarkMasks: true}
+	origin := &proxy.Origin{Client: "mcp", QueryOnly: access != roleapi.ChangesOnly, Proposes: access == roleapi.ChangesOnly, MarkMasks: true}
 	go a.proxy.Attach(ctx, connection, theirs, origin)
 	return &pipeWire{Conn: ours, origin: origin, stop: stop}, nil
 }
 
+// engineOf refuses a connection on which the role has no grant just now.
+func (a *roleAPI) engineOf(ctx context.Context, connection string) (roleapi.Engine, error) {
+	role, err := a.Role(ctx)
+	if err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(role.Connections, func(c roleapi.Connection) bool { return c.Name == connection })
+	if at < 0 {
+		return "", policy.Refuse(policy.NotShared, "no connection %q is shared with the role %s", connection, role.Name)
+	}
+	return role.Connections[at].Engine, nil
+}
+
 func (a *roleAPI) view(ctx context.Context, connection, database string) (*view, error) {
+	engine, err := a.engineOf(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
 	judge, err := a.proxy.Judge(ctx, a.role, connection, database)
 	if err != nil {
 		return nil, err
@@ -153,7 +197,7 @@ func (a *roleAPI) view(ctx context.Context, connection, database string) (*view,
 	defer a.mu.Unlock()
 	key := viewKey{connection, judge.Catalog().Database}
 	if v := a.views[key]; v == nil || v.judge != judge {
-		a.views[key] = newView(judge, roleapi.Engine(a.proxy.Config().Connection(connection).Engine))
+		a.views[key] = newView(judge, engine)
 	}
 	return a.views[key], nil
 }
@@ -173,7 +217,7 @@ type pipeWire struct {
 	stop   context.CancelFunc
 }
 
-func (w *pipeWire) Tag(tag roleapi.Tag) { w.origin.SetCall(tag.Session, tag.Call) }
+func (w *pipeWire) Tag(tag roleapi.Tag) { w.origin.SetCall(tag.Session, tag.Call, tag.Purpose) }
 
 func (w *pipeWire) Close() error {
 	w.stop()

@@ -19,9 +19,8 @@ import (
 // findPatience is how long a server that has left a socket gets to answer on it.
 const findPatience = 2 * time.Second
 
-// ListenSocket opens the Unix socket by which Find reaches this process. It replaces one that a killed server left behind.
-func ListenSocket(ctx context.Context, cfg *config.Config) (net.Listener, error) {
-	path := socketPath(cfg)
+// ListenSocket opens the Unix socket at a SocketPath, by which Find reaches this process. It replaces one that a killed server left behind.
+func ListenSocket(ctx context.Context, path string) (net.Listener, error) {
 	if conn, err := new(net.Dialer).DialContext(ctx, "unix", path); err == nil {
 		_ = conn.Close()
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
@@ -34,16 +33,16 @@ func ListenSocket(ctx context.Context, cfg *config.Config) (net.Listener, error)
 func Find(ctx context.Context, cfg *config.Config, role *config.Role) roleapi.API {
 	ctx, cancel := context.WithTimeout(ctx, findPatience)
 	defer cancel()
-	client := roleapi.NewSocketRemote(socketPath(cfg)).As(string(role.Secret))
+	client := roleapi.NewSocketRemote(SocketPath(cfg)).As(string(role.Secret))
 	if _, err := client.Role(ctx); err != nil {
 		return nil
 	}
 	return client
 }
 
-// socketPath names the socket after the upstreams and the policy, because many configs share one state_dir,
-// and a server that began before its file was edited no longer does what the file says.
-func socketPath(cfg *config.Config) string {
+// SocketPath names the socket after the upstreams and the policy, because many configs share one state_dir,
+// and a server that could not reload its file no longer does what the file says.
+func SocketPath(cfg *config.Config) string {
 	digest := sha256.New()
 	encoder := json.NewEncoder(digest)
 	for _, c := range cfg.Connections {

@@ -36,14 +36,21 @@ func (a Access) mode() policy.Mode {
 	return policy.Confirm
 }
 
-// narrow applies the flags to a role of a config that is not yet in use. One that asks for more than the role has is an error.
-func (a Access) narrow(cfg *config.Config, role *config.Role) error {
-	var grants []*policy.Role
+func grantsOf(cfg *config.Config, name string) (grants []*policy.Role) {
+	role := cfg.Role(name)
+	if role == nil {
+		return nil
+	}
 	for _, connection := range cfg.Connections {
 		if grant := role.On(connection.Name); grant != nil {
 			grants = append(grants, grant)
 		}
 	}
+	return grants
+}
+
+// checkFits refuses flags that ask for more than a role has.
+func (a Access) checkFits(grants []*policy.Role, role *config.Role) error {
 	const tooWide = "%s asks for more than the role %q has, and flags only narrow a role: set `%s` in the config instead"
 	if a.AllowWrite && !slices.ContainsFunc(grants, (*policy.Role).MayWrite) {
 		return fmt.Errorf(tooWide, "--allow-write", role.Name, "mode: write")
@@ -52,12 +59,16 @@ func (a Access) narrow(cfg *config.Config, role *config.Role) error {
 	if a.AllowDrop && !slices.ContainsFunc(grants, mayDrop) {
 		return fmt.Errorf(tooWide, "--allow-drop", role.Name, "statements: {destructive: ask}")
 	}
-	for _, grant := range grants {
+	return nil
+}
+
+// Narrow applies the flags to a role of a config that is not yet in use, if it has that role.
+func (a Access) Narrow(cfg *config.Config, role string) {
+	for _, grant := range grantsOf(cfg, role) {
 		if a.Narrows() && grant.Mode != policy.Strict {
 			grant.Mode, grant.Statements = a.mode(), nil
 		}
 	}
-	return nil
 }
 
 func (a Access) narrowingFlags() []string {

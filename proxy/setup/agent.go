@@ -32,26 +32,32 @@ type Agent struct {
 
 // ForAgent gives the config that an agent works under, and its role in it.
 func ForAgent(ctx context.Context, agent Agent, log hclog.Logger) (*config.Config, *config.Role, error) {
-	if err := agent.Access.check(); err != nil {
+	return agent.Load(ctx, agent.Source.Follow(), log)
+}
+
+// Load is ForAgent, for a caller that goes on to follow the files of the agent's source.
+func (a Agent) Load(ctx context.Context, files *Follower, log hclog.Logger) (*config.Config, *config.Role, error) {
+	if err := a.Access.check(); err != nil {
 		return nil, nil, err
 	}
-	cfg, err := agent.config(ctx, log)
+	cfg, err := a.config(ctx, files, log)
 	if err != nil {
 		return nil, nil, err
 	}
-	role, err := chooseRole(cfg, agent.Role)
+	role, err := chooseRole(cfg, a.Role)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := agent.Access.narrow(cfg, role); err != nil {
+	if err := a.Access.checkFits(grantsOf(cfg, role.Name), role); err != nil {
 		return nil, nil, err
 	}
+	a.Access.Narrow(cfg, role.Name)
 	return cfg, role, nil
 }
 
-func (a Agent) config(ctx context.Context, log hclog.Logger) (*config.Config, error) {
+func (a Agent) config(ctx context.Context, files *Follower, log hclog.Logger) (*config.Config, error) {
 	if a.URL == "" {
-		return a.Source.Load(log)
+		return files.Load(log)
 	}
 	if a.Source != (Source{}) {
 		return nil, errors.New("give either a database URL or a config, not both")
@@ -70,6 +76,9 @@ func (a Agent) config(ctx context.Context, log hclog.Logger) (*config.Config, er
 	}.render()
 	if err != nil {
 		return nil, err
+	}
+	if err := remember(a.URL, text, a.Access); err != nil {
+		log.Warn("`sqlward proposals`, `share` and `console` will not find this database", "error", err)
 	}
 	return config.Parse("the config for the URL", []byte(text))
 }

@@ -56,10 +56,7 @@ func (s Source) files(log hclog.Logger) ([]config.File, error) {
 	if len(files) > 0 && files[0].Name == path {
 		return files, nil // The workspace is the user's own config folder.
 	}
-	workspace, err := config.ReadFile(path)
-	if err == nil {
-		err = checkTrusted(workspace)
-	}
+	workspace, err := readTrusted(path)
 	switch absent := errors.Is(err, fs.ErrNotExist); {
 	case err == nil:
 		return append(files, workspace), nil

@@ -55,6 +55,19 @@ func recordTrust(file config.File) error {
 	return replaceFile(record, []byte(fingerprint(file)))
 }
 
+// readTrusted pins what the file includes from its workspace, so that the text which is checked is the text which is used.
+func readTrusted(path string) (config.File, error) {
+	file, err := config.ReadFile(path)
+	if err != nil {
+		return file, err
+	}
+	file.Pinned = map[string][]byte{}
+	for _, included := range ownIncludes(file) {
+		file.Pinned[included], _ = os.ReadFile(included) // one that is missing counts as empty
+	}
+	return file, checkTrusted(file)
+}
+
 func checkTrusted(file config.File) error {
 	record, err := trustRecord(file.Name)
 	if err != nil {
@@ -88,13 +101,18 @@ func workspaceDir(path string) (string, error) {
 func fingerprint(file config.File) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", file.Data)
-	for _, path := range file.Includes() {
-		if isWithin(filepath.Dir(file.Name), path) {
-			data, err := os.ReadFile(path)
-			fmt.Fprintf(hash, "%q %t", data, err == nil)
+	for _, path := range ownIncludes(file) {
+		data, pinned := file.Pinned[path]
+		if !pinned {
+			data, _ = os.ReadFile(path) // one that is missing counts as empty
 		}
+		fmt.Fprintf(hash, "%q", data)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func ownIncludes(file config.File) []string {
+	return slices.DeleteFunc(file.Includes(), func(path string) bool { return !isWithin(filepath.Dir(file.Name), path) })
 }
 
 func isWithin(dir, path string) bool {

@@ -24,6 +24,8 @@ type Options struct {
 	Vars map[string]string
 	// Env adds NAME=value pairs to sqlward's environment.
 	Env []string
+	// Flags are added to the command.
+	Flags []string
 }
 
 // A Proxy is a running `sqlward serve`.
@@ -61,7 +63,7 @@ func (p *Proxy) launch(ctx context.Context, binary string, options Options) erro
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, binary, "serve", "--config", p.ConfigFile)
+	cmd := exec.CommandContext(ctx, binary, append([]string{"serve", "--config", p.ConfigFile}, options.Flags...)...)
 	// The race detector otherwise sleeps for a second on exit.
 	cmd.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), options.Env...)
 	if p.Process, err = p.dir.Start(cmd, syscall.SIGTERM); err != nil {

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// selfSigned returns a certificate for loopback and its key, both as PEM.
-func selfSigned() (certificate, key string, err error) {
+// SelfSigned returns a certificate for loopback and its key, both as PEM.
+func SelfSigned() (certificate, key string, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return "", "", err

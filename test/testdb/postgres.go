@@ -45,7 +45,7 @@ func (postgres) adminURL(addr, password string) *url.URL {
 }
 
 func (postgres) prepare(ctx context.Context, server install.Tool, dir *child.Dir, u *url.URL) (*exec.Cmd, syscall.Signal, error) {
-	certificate, key, err := selfSigned()
+	certificate, key, err := SelfSigned()
 	if err != nil {
 		return nil, 0, err
 	}

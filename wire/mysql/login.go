@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/subtle"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"net"
@@ -46,6 +47,12 @@ type handshake struct {
 	gate   wire.Gate
 	admit  func(hello) error
 
+	// certificate is nil on a port without TLS.
+	certificate *tls.Certificate
+	secured     bool
+	// hiddenPackets is how far the numbers of packets are ahead of go-mysql's count.
+	hiddenPackets uint8
+
 	hello  hello
 	salt   []byte
 	secret string
@@ -56,7 +63,7 @@ type handshake struct {
 // logIn has the client prove its secret, and tells it whether admit let it in.
 func logIn(conn net.Conn, client *wire.Stream, version string, gate wire.Gate, admit func(hello) error) error {
 	client.ReadBy(time.Now().Add(wire.LoginTimeout))
-	h := &handshake{Conn: conn, client: client, gate: gate, admit: admit}
+	h := &handshake{Conn: conn, client: client, gate: gate, admit: admit, certificate: gate.Certificate()}
 	collation := uint8(collationMySQL)
 	if IsMariaDB(version) {
 		collation = collationMariaDB
@@ -71,6 +78,11 @@ func logIn(conn net.Conn, client *wire.Stream, version string, gate wire.Gate, a
 
 // Read never goes past the end of a packet, so that go-mysql's buffer takes nothing that follows the login.
 func (h *handshake) Read(p []byte) (int, error) {
+	if h.received == nil && h.certificate != nil {
+		if err := h.acceptTLS(); err != nil {
+			return 0, err
+		}
+	}
 	if len(h.unread) == 0 {
 		header, err := h.client.Peek(headerSize)
 		if err != nil {
@@ -85,6 +97,7 @@ func (h *handshake) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		h.received = bytes.Clone(packet)
+		h.received[headerSize-1] -= h.hiddenPackets
 		h.unread = h.received
 	}
 	n := copy(p, h.unread)
@@ -96,7 +109,7 @@ func (h *handshake) Write(packet []byte) (int, error) {
 	if h.salt == nil {
 		writePacket(h.client, 0, h.amendGreeting(bytes.Clone(packet[headerSize:])))
 	} else {
-		h.client.Write(packet)
+		writePacket(h.client, packet[headerSize-1]+h.hiddenPackets, packet[headerSize:])
 	}
 	return len(packet), h.client.Flush()
 }
@@ -116,13 +129,16 @@ func (h *handshake) amendGreeting(greeting []byte) []byte {
 
 	h.hello.id = firstID + binary.LittleEndian.Uint32(id)%firstID
 	binary.LittleEndian.PutUint32(id, h.hello.id)
-	binary.LittleEndian.PutUint16(low, uint16(capabilities&0xffff))
-	binary.LittleEndian.PutUint16(high, uint16(capabilities>>16))
+	binary.LittleEndian.PutUint16(low, uint16(h.offered()))
+	binary.LittleEndian.PutUint16(high, uint16(h.offered()>>16))
 	return append(greeting[:len(greeting)-len(fields.rest)], mysql.AUTH_CACHING_SHA2_PASSWORD+"\x00"...)
 }
 
 // GetCredential goes along with the method that the client chose. An unknown user is treated as any other, and then fails.
 func (h *handshake) GetCredential(user string) (server.Credential, bool, error) {
+	if h.certificate != nil && !h.secured {
+		return server.Credential{}, false, errTLSRequired
+	}
 	var known bool
 	if h.secret, known = h.gate.Secret(user); !known {
 		h.secret = rand.Text()
@@ -139,14 +155,25 @@ func (*handshake) Validate(method string) bool {
 	return method == mysql.AUTH_NATIVE_PASSWORD || method == mysql.AUTH_CACHING_SHA2_PASSWORD
 }
 
-// Authenticate checks the client's proof. The secret is at hand, so caching_sha2_password
+// Authenticate answers the client's proof when the gate lets it. The secret is at hand, so caching_sha2_password
 // always takes its fast path, and needs neither a cache, TLS nor an RSA key.
-func (h *handshake) Authenticate(c *server.Conn, method string, proof []byte) (err error) {
+func (h *handshake) Authenticate(c *server.Conn, method string, proof []byte) error {
+	err := h.check(c, method, proof)
+	if refusal := h.gate.Pace(c.GetUser(), err == nil); refusal != nil {
+		return mysql.NewError(mysql.ER_CON_COUNT_ERROR, refusal.Error())
+	}
+	if err != nil || method != mysql.AUTH_CACHING_SHA2_PASSWORD {
+		return err
+	}
+	return c.WritePacket(append(make([]byte, headerSize), mysql.MORE_DATE_HEADER, mysql.CACHE_SHA2_FAST_AUTH))
+}
+
+func (h *handshake) check(c *server.Conn, method string, proof []byte) (err error) {
 	if method == mysql.AUTH_CACHING_SHA2_PASSWORD {
 		if subtle.ConstantTimeCompare(proof, mysql.CalcCachingSha2Password(h.salt, []byte(h.secret))) != 1 {
 			return server.ErrAccessDenied
 		}
-		return c.WritePacket(append(make([]byte, headerSize), mysql.MORE_DATE_HEADER, mysql.CACHE_SHA2_FAST_AUTH))
+		return nil
 	}
 	if len(proof) == 0 {
 		// A client that prefers another method than the greeting's waits to be asked for it.

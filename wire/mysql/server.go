@@ -50,6 +50,7 @@ func IsMariaDB(version string) bool { return strings.Contains(version, "MariaDB"
 // Serve talks to one client until it leaves or ctx ends. The caller closes conn.
 func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) error {
 	s := &session{owner: srv, client: wire.NewStream(conn)}
+	defer s.client.EndTLS()
 	defer s.close()
 	err := logIn(conn, s.client, srv.Version(ctx), gate, func(h hello) (err error) {
 		s.hello = h
@@ -60,6 +61,7 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = s.upstream.Conn.Close() })()
+	defer context.AfterFunc(s.terms.Welcome, s.client.Dismiss)()
 	srv.register(s)
 	defer srv.unregister(s)
 	return s.serve(ctx)

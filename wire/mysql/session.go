@@ -102,12 +102,12 @@ func (s *session) nextCommand() (packet, error) {
 	if cap(s.scratch) > maxScratch {
 		s.scratch = nil
 	}
-	var deadline time.Time
-	if s.inTransaction() {
-		deadline = time.Now().Add(s.terms.Limits.IdleTransaction)
-	}
-	s.client.ReadBy(deadline)
 	s.sequence = 1 // a parting error is read as the answer to the next command
+	if s.inTransaction() {
+		s.client.ReadBy(time.Now().Add(s.terms.Limits.IdleTransaction))
+	} else if err := s.client.Rest(); err != nil {
+		return packet{}, err
+	}
 
 	start, err := s.client.Peek(headerSize + 1)
 	if err != nil {
@@ -210,6 +210,8 @@ func (s *session) end(cause error) error {
 	}
 	failure, explained := errors.AsType[*serverError](cause)
 	switch {
+	case errors.Is(cause, wire.ErrDismissed):
+		failure = newError(mysql.ER_SERVER_SHUTDOWN, cause.Error())
 	case s.committing:
 		failure = errOutcomeUnknown
 	case !explained:

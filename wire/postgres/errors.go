@@ -13,6 +13,7 @@ import (
 // The SQLSTATEs that a session acts on or raises.
 const (
 	stateQueryCanceled     = "57014"
+	stateShuttingDown      = "57P01"
 	stateAlreadyInBlock    = "25001"
 	stateIdleInTransaction = "25P03"
 	stateConnectionFailure = "08006"

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"fmt"
 	"strings"
@@ -32,8 +33,12 @@ type hello struct {
 	cancel       *cancelKey
 }
 
-func readHello(client *wire.Stream) (hello, error) {
-	declined := map[int]bool{}
+// readHello insists on TLS if there is a certificate, except for a cancel, which libpq before 17 always sends in the clear.
+func readHello(client *wire.Stream, certificate *tls.Certificate) (hello, error) {
+	security := encryption{certificate: certificate}
+	if err := security.acceptDirect(client); err != nil {
+		return hello{}, err
+	}
 	for {
 		packet, err := readFirstPacket(client)
 		if err != nil {
@@ -42,11 +47,12 @@ func readHello(client *wire.Stream) (hello, error) {
 		switch code := packet.int32(); {
 		case code == cancelRequest:
 			return hello{cancel: &cancelKey{uint32(packet.int32()), string(packet.rest)}}, nil
-		case (code == sslRequest || code == gssRequest) && !declined[code]:
-			declined[code] = true
-			if err := declineEncryption(client); err != nil {
+		case security.mayAsk(code):
+			if err := security.answer(client, code); err != nil {
 				return hello{}, err
 			}
+		case certificate != nil && !security.secured:
+			return hello{}, errTLSRequired
 		case code>>16 == majorVersion:
 			return readStartup(client, packet, uint16(code))
 		default:
@@ -67,14 +73,6 @@ func readFirstPacket(client *wire.Stream) (reader, error) {
 	}
 	body, err := client.Next(int(size) - 4)
 	return reader{rest: body}, err
-}
-
-func declineEncryption(client *wire.Stream) error {
-	if len(client.Buffered()) > 0 {
-		return violation("received unencrypted data after an encryption request")
-	}
-	client.Write([]byte{'N'})
-	return client.Flush()
 }
 
 // readStartup reads the parameters, and answers a newer version or an extension with what is spoken here.

@@ -14,6 +14,7 @@ import (
 
 const (
 	scramMechanism  = "SCRAM-SHA-256"
+	boundMechanism  = "SCRAM-SHA-256-PLUS"
 	scramIterations = 4096
 	maxSASLSize     = 2048
 )
@@ -33,14 +34,25 @@ type verifier struct {
 }
 
 // authenticate runs SCRAM, and tells the gate of a failure.
-func (v *verifiers) authenticate(client *wire.Stream, gate wire.Gate, login wire.Login) error {
-	send(client, &pgproto3.AuthenticationSASL{AuthMechanisms: []string{scramMechanism}})
+func (v *verifiers) authenticate(client *wire.Stream, gate wire.Gate, login wire.Login, binding scram.ChannelBinding) error {
+	mechanisms := []string{scramMechanism}
+	if binding.IsSupported() {
+		mechanisms = []string{boundMechanism, scramMechanism}
+	}
+	send(client, &pgproto3.AuthenticationSASL{AuthMechanisms: mechanisms})
 	first, err := readSASL(client)
 	if err != nil {
 		return err // psql hangs up here to ask for the password, which is no failed login
 	}
 	secret, known := gate.Secret(login.User)
-	if err = v.prove(client, first, login.User, secret, known); err == nil {
+	// The name inside SCRAM is empty; the one that counts came in the startup packet.
+	signature, err := prove(client, first, binding, func(string) (scram.StoredCredentials, error) { return v.keys(login.User, secret, known) })
+	proved := err == nil && known
+	if refusal := gate.Pace(login.User, proved); refusal != nil {
+		return refusal
+	}
+	if proved {
+		send(client, &pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})
 		return nil
 	}
 	reason := "unknown role"
@@ -51,32 +63,38 @@ func (v *verifiers) authenticate(client *wire.Stream, gate wire.Gate, login wire
 	return &serverError{"28P01", fmt.Sprintf("password authentication failed for user %q", login.User)}
 }
 
-func (v *verifiers) prove(client *wire.Stream, first []byte, user, secret string, known bool) error {
+// prove challenges the client, and gives the server's signature if its proof is right.
+func prove(client *wire.Stream, first []byte, binding scram.ChannelBinding, keys scram.CredentialLookup) (signature string, err error) {
 	var initial pgproto3.SASLInitialResponse
-	if err := initial.Decode(first); err != nil || initial.AuthMechanism != scramMechanism {
-		return violation("invalid SASL mechanism")
+	if err := initial.Decode(first); err != nil {
+		return "", err
 	}
-	// The name inside SCRAM is empty; the one that counts came in the startup packet.
-	server, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return v.keys(user, secret, known) })
+	server, err := scram.SHA256.NewServer(keys)
 	if err != nil {
-		return err
+		return "", err
 	}
-	conversation := server.NewConversation()
+	var conversation *scram.ServerConversation
+	switch {
+	case initial.AuthMechanism == scramMechanism:
+		conversation = server.NewConversationWithChannelBinding(binding) // it fails a client from whom the offer was hidden
+	case initial.AuthMechanism == boundMechanism && binding.IsSupported():
+		conversation = server.NewConversationWithChannelBindingRequired(binding)
+	default:
+		return "", violation("invalid SASL mechanism")
+	}
 	challenge, err := conversation.Step(string(initial.Data))
 	if err != nil {
-		return err
+		return "", err
 	}
 	send(client, &pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)})
 	proof, err := readSASL(client)
 	if err != nil {
-		return err
+		return "", err
 	}
-	signature, err := conversation.Step(string(proof))
-	if err != nil || !conversation.Valid() || !known {
-		return violation("invalid proof")
+	if signature, err = conversation.Step(string(proof)); err != nil || !conversation.Valid() {
+		return "", violation("invalid proof")
 	}
-	send(client, &pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})
-	return nil
+	return signature, nil
 }
 
 func (v *verifiers) keys(user, secret string, known bool) (scram.StoredCredentials, error) {

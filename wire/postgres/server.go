@@ -49,7 +49,9 @@ type cancelKey struct {
 func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) error {
 	client := wire.NewStream(conn)
 	client.ReadBy(time.Now().Add(wire.LoginTimeout))
-	hello, err := readHello(client)
+	defer client.EndTLS()
+	certificate := gate.Certificate()
+	hello, err := readHello(client, certificate)
 	if err != nil {
 		return sendFatal(client, err)
 	}
@@ -57,7 +59,7 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 		srv.cancel(*hello.cancel)
 		return nil
 	}
-	if err := srv.verifiers.authenticate(client, gate, hello.login); err != nil {
+	if err := srv.verifiers.authenticate(client, gate, hello.login, channelBinding(certificate)); err != nil {
 		return sendFatal(client, err)
 	}
 
@@ -76,6 +78,7 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 		return sendFatal(client, err)
 	}
 	defer guard.Close()
+	defer context.AfterFunc(terms.Welcome, client.Dismiss)()
 
 	s := newSession(client, upstream, guard, terms, srv.Explain)
 	key := srv.register(upstream.ProcessID, hello.minorVersion, s.watch)

@@ -110,11 +110,11 @@ func (s *session) nextHeader() (kind byte, size int, err error) {
 		}
 		s.client.Trim()
 		s.server.Trim()
-		var deadline time.Time
 		if s.status != statusIdle || s.unsynced {
-			deadline = time.Now().Add(s.terms.Limits.IdleTransaction)
+			s.client.ReadBy(time.Now().Add(s.terms.Limits.IdleTransaction))
+		} else if err := s.client.Rest(); err != nil {
+			return 0, 0, err
 		}
-		s.client.ReadBy(deadline)
 	}
 	return peekHeader(s.client)
 }
@@ -250,6 +250,8 @@ func (s *session) end(cause error) error {
 	switch {
 	case !broken && errors.Is(cause, io.EOF), errors.Is(cause, wire.ErrClientGone):
 		return nil
+	case errors.Is(cause, wire.ErrDismissed):
+		cause = &serverError{stateShuttingDown, cause.Error()}
 	case !broken && errors.Is(cause, os.ErrDeadlineExceeded):
 		cause = &serverError{stateIdleInTransaction, s.refuseUnjudged("", s.terms.Limits.TooIdle()).Error()}
 	case broken && s.committing:

@@ -1,0 +1,99 @@
+// Package web serves HTTP to clients that may be slow, silent or hostile, on an address and with a certificate that may change.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/sqlward/sqlward/proxy/throttle"
+)
+
+// Nothing bounds a whole response, since an event stream has no end. Each write is bounded instead.
+const (
+	headerTime  = 10 * time.Second
+	requestTime = 30 * time.Second
+	writeTime   = 30 * time.Second
+	idleTime    = 2 * time.Minute
+	maxHeader   = 64 << 10
+)
+
+// A Server serves one handler over HTTP/1, which the role API's tunnel needs.
+type Server struct {
+	http        http.Server
+	certificate func() *tls.Certificate
+	log         hclog.Logger
+	lobby       throttle.Lobby
+	// current is the port that is served, and next the one that Bind has opened.
+	current, next port
+}
+
+type port struct {
+	address  string
+	listener net.Listener
+}
+
+// NewServer returns a server that has no port yet. It asks for the certificate for each connection, and nil means no TLS.
+func NewServer(handler http.Handler, certificate func() *tls.Certificate, log hclog.Logger) *Server {
+	return &Server{certificate: certificate, log: log, http: http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeader,
+		ConnContext: withClient,
+		// What it has to say is mostly failed handshakes, with which anyone could fill the log.
+		ErrorLog: log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
+	}}
+}
+
+// NoTLS is the certificate of a server that has none.
+func NoTLS() *tls.Certificate { return nil }
+
+// Bind opens an address that the server may be about to move to. Empty means none. Settle must follow.
+func (s *Server) Bind(ctx context.Context, address string) error {
+	if address == "" || address == s.current.address {
+		return nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err == nil {
+		s.next = port{address, listener}
+	}
+	return err
+}
+
+// Settle serves an address, if that is the present one or the one just bound, and closes any other.
+func (s *Server) Settle(address string) {
+	unused := s.next
+	if address != s.current.address {
+		unused, s.current = s.current, s.next
+		if s.current.listener != nil {
+			s.log.Info("listening", "address", s.current.listener.Addr().String(), "tls", s.certificate() != nil)
+			s.Serve(s.current.listener)
+		}
+	}
+	if unused.listener != nil {
+		_ = unused.listener.Close() // nothing is lost
+	}
+	s.next = port{}
+}
+
+// Serve takes the clients of a listener in the background, and closes it in the end.
+func (s *Server) Serve(from net.Listener) {
+	go func() {
+		if err := s.http.Serve(listener{from, s}); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+			s.log.Error("the address is no longer served", "address", from.Addr().String(), "error", err)
+		}
+	}()
+}
+
+// Drain stops accepting, lets the requests of those who have logged in finish until ctx ends, and closes the server.
+func (s *Server) Drain(ctx context.Context) {
+	s.lobby.Clear()
+	_ = s.http.Shutdown(ctx) // Close deals with whoever is left
+	s.Close()
+}
+
+// Close cuts every client off.
+func (s *Server) Close() { _ = s.http.Close() }
