@@ -4,6 +4,9 @@ state_dir: ${STATE_DIR}
 mcp:
   listen: ${MCP_ADDR}
 
+admin:
+  listen: ${ADMIN_ADDR}
+
 connections:
   shop:
     upstream: ${UPSTREAM_URL}
@@ -20,3 +23,9 @@ roles:
     tables:
       shop: [customers, products, orders, order_items, payments] # not api_keys
     catalog: true # for psql's \d
+
+  assistant:
+    secret: ${ASSISTANT_SECRET}
+    mode: confirm # its changes wait for a person
+    tables:
+      shop: [customers, products, orders, order_items]

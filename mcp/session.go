@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -104,21 +103,8 @@ func newServerError(message, code string, notes ...string) *serverError {
 
 // leftRowsOut reports whether a read ended only because not all of its rows fit.
 func leftRowsOut(err error) bool {
-	code, _ := refusalOf(err)
+	code, _ := roleapi.RefusalOf(err)
 	return code == "row_limit" || code == "byte_limit" || errors.Is(err, errSinkFull)
-}
-
-var refusalText = regexp.MustCompile(`^sqlward: ([a-z_]+): (.*)`)
-
-// refusalOf gives the code and reason of a refusal, and nothing for any other error.
-func refusalOf(err error) (code, reason string) {
-	if err == nil {
-		return "", ""
-	}
-	if parts := refusalText.FindStringSubmatch(err.Error()); parts != nil {
-		return parts[1], parts[2]
-	}
-	return "", ""
 }
 
 // A grid is a sink that keeps a whole result, up to maxGridBytes.

@@ -58,6 +58,7 @@ func (x *Index) index(ctx context.Context, s stretch) error {
 	switch {
 	case err == nil:
 		x.progress[s.stretchID] = next
+		x.added.Add(int64(len(b.rows)))
 	case errors.Is(err, errOvertaken):
 		x.progress, err = nil, nil
 	}

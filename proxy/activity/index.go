@@ -30,6 +30,7 @@ type Index struct {
 	store    *state.Store
 	dir      string
 	capacity int64
+	added    atomic.Int64
 	behind   atomic.Int64
 
 	mu sync.Mutex
@@ -66,6 +67,9 @@ func NewIndex(store *state.Store, dir string) *Index {
 
 // Behind is how many bytes of the log the last CatchUp left unread.
 func (x *Index) Behind() int64 { return x.behind.Load() }
+
+// Added counts the entries that this process has indexed.
+func (x *Index) Added() int64 { return x.added.Load() }
 
 // CatchUp indexes new records, the newest first, for as long as its small share of the CPU allows.
 // So however busy the proxy and however often this is called, the present is shown and agents are not slowed.

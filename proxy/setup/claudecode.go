@@ -18,11 +18,7 @@ import (
 
 // addToClaudeCode goes through Claude Code's own command, since its file of servers also holds its running state.
 func (c Connect) addToClaudeCode(ctx context.Context, person *dialogue, cfg *config.Config, entry serverEntry) error {
-	argv := []string{"claude", "mcp", "add", "--scope", "user", c.Name}
-	for _, variable := range slices.Sorted(maps.Keys(entry.Env)) {
-		argv = append(argv, "--env", variable+"="+entry.Env[variable])
-	}
-	argv = slices.Concat(argv, []string{"--", entry.Command}, entry.Args)
+	argv := c.claudeCommand(entry)
 	person.say("This adds sqlward to Claude Code:\n\n  %s\n", shellescape.QuoteCommand(argv))
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		return fmt.Errorf("claude is not on the PATH: install Claude Code, or run that command where it is: %w", err)
@@ -36,6 +32,14 @@ func (c Connect) addToClaudeCode(ctx context.Context, person *dialogue, cfg *con
 		return fmt.Errorf("claude failed: %w; if it already has the server, run `claude mcp remove %s` first", err, shellescape.Quote(c.Name))
 	}
 	return c.offerDenyRules(person, cfg)
+}
+
+func (c Connect) claudeCommand(entry serverEntry) []string {
+	argv := []string{"claude", "mcp", "add", "--scope", "user", c.Name}
+	for _, variable := range slices.Sorted(maps.Keys(entry.Env)) {
+		argv = append(argv, "--env", variable+"="+entry.Env[variable])
+	}
+	return slices.Concat(argv, []string{"--", entry.Command}, entry.Args)
 }
 
 func (c Connect) offerDenyRules(person *dialogue, cfg *config.Config) error {

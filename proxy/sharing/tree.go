@@ -2,10 +2,8 @@ package sharing
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/config"
@@ -85,6 +83,16 @@ func (a Access) Rules(connection *config.Connection) []policy.SensitiveRule {
 	return slices.Concat(connection.Sensitive, a.Marked)
 }
 
+// Table finds a granted table, or gives nil.
+func (t *Tree) Table(place policy.Place) *Table {
+	for _, database := range t.Databases {
+		if i := slices.IndexFunc(database.Tables, func(table Table) bool { return table.Place == place }); i >= 0 {
+			return &database.Tables[i]
+		}
+	}
+	return nil
+}
+
 // With gives the change that shares or withholds one database or table, and leaves the rest as it is.
 // A database whose tables are then all shared is shared whole, and so are the tables made in it later.
 func (t *Tree) With(place policy.Place, shared bool) Change {
@@ -125,84 +133,4 @@ func (t *Tree) With(place policy.Place, shared bool) Change {
 		change.Summary = PlaceName(place) + " is no longer shared"
 	}
 	return change
-}
-
-// FindPlace finds the database, schema or table that a person typed. The parts before the last may be left out.
-func (t *Tree) FindPlace(name string) (policy.Place, error) {
-	places := map[policy.Place][]string{}
-	for _, database := range t.Databases {
-		places[database.Place] = []string{PlaceName(database.Place)}
-		for _, table := range database.Tables {
-			p := table.Place
-			places[p] = []string{p.Database, p.Schema, p.Table}
-			places[policy.Place{Database: p.Database, Schema: p.Schema}] = []string{p.Database, p.Schema}
-		}
-	}
-	return find(name, "granted database or table", places)
-}
-
-// FindColumn finds the column that a person typed, as table.column or in full.
-func (t *Tree) FindColumn(name string) (policy.ColumnPattern, error) {
-	columns := map[policy.ColumnPattern][]string{}
-	for _, database := range t.Databases {
-		for _, table := range database.Tables {
-			for _, column := range table.Columns {
-				columns[table.Column(column.Name)] = []string{table.Place.Database, table.Schema, table.Name + "." + column.Name}
-			}
-		}
-	}
-	return find(name, "column of a granted table", columns)
-}
-
-// FindMarked finds a marked column, even one that has since been dropped.
-func (a Access) FindMarked(name string) (policy.ColumnPattern, error) {
-	columns := map[policy.ColumnPattern][]string{}
-	for _, rule := range a.Marked {
-		c := rule.Column
-		columns[c] = []string{c.Database, c.Schema, c.Table + "." + c.Column}
-	}
-	return find(name, "marked column", columns)
-}
-
-// find picks the one candidate whose last parts spell the name. The closest spelling wins: a full name over a short one, and then the exact case.
-func find[T comparable](name, what string, candidates map[T][]string) (found T, err error) {
-	matches := map[string]T{}
-	var shortNames []string
-	best := 0
-	for candidate, parts := range candidates {
-		shortNames = append(shortNames, parts[len(parts)-1])
-		closeness := closeness(name, parts)
-		if closeness > best {
-			best = closeness
-			clear(matches)
-		}
-		if closeness == best && best > 0 {
-			matches[Dotted(parts...)], found = candidate, candidate
-		}
-	}
-	switch len(matches) {
-	case 0:
-		slices.Sort(shortNames)
-		return found, fmt.Errorf("no %s is named %q; %s", what, name, config.Suggest(name, slices.Compact(shortNames)))
-	case 1:
-		return found, nil
-	}
-	return found, fmt.Errorf("%q could be %s; write it in full", name, strings.Join(slices.Sorted(maps.Keys(matches)), " or "))
-}
-
-func closeness(name string, parts []string) int {
-	for i := range parts {
-		spelt, closeness := Dotted(parts[i:]...), 1
-		if !strings.EqualFold(spelt, name) {
-			continue
-		}
-		if spelt == name {
-			closeness++
-		}
-		if i == 0 {
-			closeness += 2
-		}
-		return closeness
-	}
-	return 0
 }

@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"regexp"
@@ -47,6 +50,12 @@ func TestDemo(t *testing.T) {
 	})
 	t.Run("the MCP command and the HTTP address work as printed", func(t *testing.T) {
 		queryAsAgents(t, screen)
+	})
+
+	t.Run("the console's link shows activity and a waiting proposal", func(t *testing.T) {
+		page := browse(t, find(t, screen, `http://\S+/login\S+`))
+		find(t, page, `id="waiting">1<`)
+		find(t, page, `sensitive_use`)
 	})
 
 	config := find(t, screen, `--config '(.*)'`)
@@ -109,4 +118,19 @@ func paste(t *testing.T, command string) string {
 		t.Fatal(err)
 	}
 	return out
+}
+
+func browse(t *testing.T, link string) string {
+	t.Helper()
+	jar, _ := cookiejar.New(nil) // never fails
+	response, err := (&http.Client{Jar: jar}).Get(link)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
 }

@@ -79,11 +79,11 @@ func serve(ctx context.Context, binary, policy string, shop *testdb.Database) (e
 	if err := errors.Join(wireErr, mcpErr, psqlErr); err != nil {
 		return err
 	}
-	secret := "demo-" + strings.ToLower(rand.Text())
+	secret, assistantSecret := "demo-"+strings.ToLower(rand.Text()), rand.Text()
 	proxy, err := harness.Launch(ctx, binary, harness.Options{
 		Config:   policy,
 		Upstream: shop.URL(),
-		Vars:     map[string]string{"WIRE_ADDR": wireAddr, "MCP_ADDR": mcpAddr, "ANALYST_SECRET": secret},
+		Vars:     map[string]string{"WIRE_ADDR": wireAddr, "MCP_ADDR": mcpAddr, "ANALYST_SECRET": secret, "ASSISTANT_SECRET": assistantSecret},
 	})
 	if err != nil {
 		return err
@@ -94,8 +94,15 @@ func serve(ctx context.Context, binary, policy string, shop *testdb.Database) (e
 	if err := showTour(ctx, psql, roleURL); err != nil {
 		return err
 	}
+	if err := playAgent(ctx, proxy, assistantSecret); err != nil {
+		return err
+	}
+	link, err := proxy.ConsoleLink(ctx, binary)
+	if err != nil {
+		return err
+	}
 	fmt.Printf(invitation, quote(psql.Path), quote(roleURL), quote(binary), quote(proxy.ConfigFile), role,
-		mcpAddr, secret, proxy.AuditDir())
+		mcpAddr, secret, proxy.AuditDir(), link)
 
 	select {
 	case <-ctx.Done():
@@ -117,6 +124,10 @@ Or over HTTP:
   Authorization: Bearer %s
 
 Every statement is recorded in %s
+
+An agent has proposed a change. Review it, and all of the above, in the console:
+  %s
+That link works once. For another: %[3]s console --config %[4]s
 
 Press Ctrl-C to stop everything and delete the data.
 `
