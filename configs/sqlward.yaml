@@ -12,6 +12,10 @@ mcp:
 admin:
   listen: 127.0.0.1:6481 # the console; `sqlward console` prints a link to it
 
+audit:
+  retention: 400d # the default is to keep every record
+  stdout: false # true also prints each record, for a log collector
+
 connections:
   shop:
     upstream: postgres://sqlward@localhost:5432/shop

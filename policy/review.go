@@ -29,9 +29,9 @@ func (s *Schema) Lineage(relation *Relation, column int) []string {
 	return s.trace(relation).columns[column].lineage()
 }
 
-// IsSensitive reports whether a rule covers a table's column, whatever the role.
-func (s *Schema) IsSensitive(table *Relation, column int) bool {
-	return s.secrets[origin{table, column}] != nil
+// IsSensitive reports whether a rule covers a column or what it comes from, whatever the role.
+func (s *Schema) IsSensitive(relation *Relation, column int) bool {
+	return s.trace(relation).columns[column].secret != nil
 }
 
 // Ruled lists the relations in which a pattern matches a column.
@@ -121,6 +121,11 @@ func (j *Judge) OpenNames(schema string) (some, all bool) {
 		}
 	}
 	return some, all && !excludes
+}
+
+// GrantsIn reports whether the pattern names a database, and is no exclusion.
+func (p TablePattern) GrantsIn(database string) bool {
+	return !p.Exclude && p.Database != "" && matchesFolded(p.Database, database)
 }
 
 func (p TablePattern) String() string {

@@ -29,7 +29,8 @@ type connection struct {
 	others map[string]*tracker
 }
 
-func newEngine(c *config.Connection) (engine.Engine, error) {
+// NewEngine prepares the engine of a connection. It connects to nothing.
+func NewEngine(c *config.Connection) (engine.Engine, error) {
 	if c.Engine == config.Postgres {
 		return postgres.New(c)
 	}
@@ -37,7 +38,7 @@ func newEngine(c *config.Connection) (engine.Engine, error) {
 }
 
 func newConnection(s *Server, cfg *config.Connection) (*connection, error) {
-	e, err := newEngine(cfg)
+	e, err := NewEngine(cfg)
 	if err != nil {
 		return nil, err
 	}

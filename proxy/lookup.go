@@ -101,7 +101,7 @@ type Inspection struct {
 
 // Inspect connects to a connection's default database and reads its catalog.
 func Inspect(ctx context.Context, connection *config.Connection) (*Inspection, error) {
-	e, err := newEngine(connection)
+	e, err := NewEngine(connection)
 	if err != nil {
 		return nil, err
 	}

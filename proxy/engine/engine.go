@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/proposal"
 	"github.com/sqlward/sqlward/wire"
 )
 
@@ -25,10 +26,22 @@ type Engine interface {
 	ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog) ([]policy.Scan, error)
 	// RebuildPlan keeps the safe fields of one row of a client's EXPLAIN.
 	RebuildPlan(format policy.PlanFormat, row []byte) (safe []byte, keep bool)
+
+	// Address names the upstream's account, server and default database. It has no password.
+	Address() string
+	// StandIn gives what the server prepares in place of a statement that waits for approval, or nothing for the statement itself.
+	StandIn(sql string, parsed bool) string
+	// ReadParams makes bound values readable.
+	ReadParams(params []proposal.Param)
+	// ReplayedSettings are those of a change that its session must have from the login on.
+	ReplayedSettings(change Change) []wire.Setting
+	// OpenWriter logs in to a script's session, in the state in which its change was proposed.
+	OpenWriter(ctx context.Context, script *Script) (Writer, error)
 }
 
 // An Inspector reads what the server knows about itself. It is used by one goroutine at a time.
 type Inspector interface {
+	Examiner
 	// Fingerprint is cheap, and changes whenever the catalog would.
 	Fingerprint(ctx context.Context) (string, error)
 	LoadCatalog(ctx context.Context) (*policy.Catalog, error)

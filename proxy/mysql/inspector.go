@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ import (
 
 type inspector struct {
 	conn          *client.Conn
+	tls           *tls.Config
 	database      string
 	fingerprinter Fingerprinter
 }
@@ -32,7 +34,7 @@ func (e *Engine) Inspect(ctx context.Context, database string) (engine.Inspector
 		hangUp(conn)
 		return nil, err
 	}
-	return &inspector{conn: conn, database: database}, nil
+	return &inspector{conn: conn, tls: e.connection.MySQL.TLS, database: database}, nil
 }
 
 func (i *inspector) Fingerprint(ctx context.Context) (string, error) {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,7 +15,10 @@ import (
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-type inspector struct{ conn *pgconn.PgConn }
+type inspector struct {
+	conn *pgconn.PgConn
+	tls  *tls.Config
+}
 
 // Inspect opens a read-only session of the proxy's own.
 func (e *Engine) Inspect(ctx context.Context, database string) (engine.Inspector, error) {
@@ -24,7 +28,7 @@ func (e *Engine) Inspect(ctx context.Context, database string) (engine.Inspector
 	if err != nil {
 		return nil, err
 	}
-	i := inspector{conn}
+	i := inspector{conn, e.upstream.TLSConfig}
 	if _, err := verify(ctx, conn, engine.InspectorTimeLimit); err != nil {
 		i.Close()
 		return nil, err
