@@ -38,7 +38,8 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		# Brackets
 		allow         | (SELECT id, name FROM customers) ORDER BY name
 		allow         | (SELECT id FROM customers LIMIT 5) ORDER BY id DESC LIMIT 2
-		sensitive_use | (SELECT name AS email FROM customers) ORDER BY concat(email)
+		unparsable    | (SELECT name AS email FROM customers) ORDER BY concat(email)
+		sensitive_use | (SELECT id, ssn AS name FROM customers LIMIT 9) ORDER BY name
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY (SELECT 1 FROM products HAVING price > 1 LIMIT 1)
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY rank() OVER (ORDER BY id)
 		# Qualifiers
@@ -59,7 +60,7 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		allow 3=pseudonym | SELECT * FROM (SELECT email, name, id FROM customers) c JOIN (SELECT id, name FROM products) p USING (id, name)
 		allow 3=pseudonym | SELECT * FROM (SELECT id, email FROM customers) c RIGHT JOIN (SELECT name, id FROM products) p USING (id)
 		unparsable    | SELECT * FROM suppliers RIGHT JOIN customers ON TRUE JOIN (SELECT 'DE' AS country) c USING (country)
-		unparsable    | ((SELECT name AS email FROM customers) LIMIT 9) ORDER BY concat(email)
+		unparsable    | ((SELECT name AS email FROM customers) LIMIT 9) ORDER BY email
 		unparsable    | SELECT id FROM customers NATURAL JOIN (SELECT 'ssn' 'x') g
 		unparsable    | SELECT * FROM kinds JOIN (customers c RIGHT JOIN orders o ON TRUE) JOIN products ON TRUE
 		unparsable    | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON TRUE LIMIT 1) FROM customers
@@ -70,6 +71,8 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		unparsable    | SELECT _gb18030 'x' FROM (SELECT ssn AS ´_gb18030´ FROM customers) t
 		unparsable    | SELECT 1 FROM products TABLESAMPLE REGIONS()
 		unparsable    | SELECT 1111111111111111111111111111111111111111111111111111111111111111111111111111111111111111111
+		# Every branch of a recursive query meets what a later one has moved.
+		allow 1=redact | WITH RECURSIVE r (a, b, c) AS (SELECT card, card, ssn FROM payments, customers UNION ALL SELECT b, b, c FROM r UNION ALL SELECT a, c, c FROM r) SELECT a FROM r
 		# Index hints
 		allow         | SELECT id FROM customers FORCE INDEX (PRIMARY) IGNORE INDEX (email)
 		sensitive_use | SELECT id FROM customers FORCE INDEX (email)
@@ -146,6 +149,17 @@ func TestTableNamesFollowTheServersRuleOfCase(t *testing.T) {
 	}
 }
 
+func TestMatchEquatesTextOnlyWithText(t *testing.T) {
+	const setup = "CREATE TABLE t (pin int, account bigint, phone varchar(20))"
+	eachWorld(t, setup, "t.pin=pseudonym t.account=pseudonym t.phone=pseudonym", func(t *testing.T, w *world) {
+		role := catalogs.NewRole(t, policy.ReadOnly, "t")
+		role.Match = catalogs.ColumnPatterns(t, "t.*")
+		w.check(t, role, `
+		allow         | SELECT 1 FROM t a, t b WHERE a.pin = b.account AND a.phone <> b.phone
+		sensitive_use | SELECT 1 FROM t WHERE phone = pin`)
+	})
+}
+
 func TestWrites(t *testing.T) {
 	const setup = `
 		CREATE TABLE people (id int PRIMARY KEY, name varchar(9), pay int);
@@ -157,6 +171,8 @@ func TestWrites(t *testing.T) {
 		w.check(t, role, `
 		allow         | INSERT IGNORE notes SET id = 1, body = 'a'
 		allow         | REPLACE INTO notes VALUES (1, 1, 'a')
+		allow         | INSERT INTO notes (id, person) VALUES (1, notes.id + 1)
+		sensitive_use | INSERT INTO people (id, name) VALUES (1, pay)
 		allow         | INSERT INTO notes SELECT id, id, name FROM people p ON DUPLICATE KEY UPDATE body = concat(p.name, VALUES(body))
 		sensitive_use | INSERT INTO notes SELECT id, id, name FROM people ON DUPLICATE KEY UPDATE body = pay
 		allow         | UPDATE notes SET body = DEFAULT WHERE id > 1 ORDER BY id LIMIT 1
@@ -205,5 +221,40 @@ func TestWrites(t *testing.T) {
 		statement_denied | CREATE DEFINER = root VIEW new1 AS SELECT 1
 		statement_denied | CREATE TEMPORARY TABLE new1 (id int)
 		statement_denied | ANALYZE TABLE people`)
+	})
+}
+
+func TestEverydaySQLIsAllowed(t *testing.T) {
+	eachShop(t, func(t *testing.T, w *world, roles map[string]*policy.Role) {
+		w.check(t, roles["analyst"], `
+		allow | SELECT SQL_NO_CACHE SQL_CALC_FOUND_ROWS DISTINCTROW status FROM orders LIMIT 1 OFFSET 1
+		allow | SELECT STRAIGHT_JOIN o.id FROM orders o STRAIGHT_JOIN products p ON p.id = o.product_id
+		allow | SELECT cast(total AS decimal(8,1)), cast(placed_at AS date), cast(id AS unsigned integer), cast(id AS char(3) CHARACTER SET utf8mb4), cast(id AS double), convert(id, char) FROM orders
+		allow | SELECT convert(name USING latin1), convert(name USING ascii), convert(name USING utf8mb3), convert(name USING binary), name COLLATE utf8mb4_general_ci FROM products
+		allow | SELECT convert(name USING utf16), cast(name AS char CHARSET cp1251) FROM products
+		allow | SELECT id DIV 2, id MOD 2, id XOR 1, ~id, id << 1, id <=> NULL, id IS NOT TRUE, NOT id, !id, id & 1 | 2 ^ 3 FROM products
+		allow | SELECT (id, 1) IN ((1, 1), (2, 1)), ROW(id, 1) = ROW(1, 1), id > ALL (SELECT id FROM suppliers), id = SOME (SELECT 1) FROM products
+		allow | SELECT adddate(placed_at, 1), subdate(placed_at, INTERVAL 1 WEEK), timestampadd(MONTH, 1, placed_at), yearweek(placed_at, 3), quarter(placed_at), utc_timestamp(), CURRENT_DATE, LOCALTIME, sysdate(), curtime(3), utc_date FROM orders
+		allow | SELECT std(total), variance(total), bit_or(id), avg(DISTINCT total), json_arrayagg(id), json_objectagg(id, status), count(DISTINCT status, product_id), sum(status = 'new') FROM orders
+		allow | SELECT first_value(id) OVER w, nth_value(id, 2) OVER w, lead(id, 2) OVER w, percent_rank() OVER w, count(*) OVER () FROM orders WINDOW w AS (ORDER BY id)
+		allow | SELECT status, sum(sum(total)) OVER (ORDER BY status), rank() OVER (ORDER BY count(*) DESC) FROM orders GROUP BY status
+		allow | SELECT substr(name, 2), mid(name, 1, 2), trim(BOTH FROM name), ascii(name), reverse(name), sha2(name, 256), schema(), truncate(price, 1), log(2, price), name NOT LIKE concat('%', id) FROM products
+		allow | SELECT id AS ´rank´, name AS value, price AS date, id AS position, id AS count, name user, id AS year, id AS offset_ FROM products
+		allow | WITH RECURSIVE days (d) AS (SELECT DATE '2026-03-01' UNION ALL SELECT d + INTERVAL 1 DAY FROM days WHERE d < '2026-03-05') SELECT d, count(o.id) FROM days LEFT OUTER JOIN orders o ON date(o.placed_at) = d GROUP BY d
+		allow | SELECT c.id FROM (customers c, products p) JOIN orders o ON o.customer_id = c.id AND o.product_id = p.id
+		allow | SELECT 1 FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM orders WHERE total < 0)
+		allow | SELECT 1 AS one HAVING one = 1
+		allow | (SELECT id FROM orders ORDER BY id LIMIT 1) UNION ALL (SELECT id FROM products ORDER BY id DESC LIMIT 1)
+		allow | ((SELECT 1) UNION (SELECT 2)) ORDER BY 1 LIMIT 1
+		allow | SELECT customer_id FROM orders o GROUP BY customer_id HAVING sum(total) > (SELECT avg(total) FROM orders WHERE customer_id = o.customer_id)
+		allow | SELECT id, attrs IS NULL, json_value(attrs, '$.size'), json_search(tags, 'one', 't1') FROM products
+		allow | SELECT st_distance(point(0, 0), point(1, 1)), st_astext(linestring(point(0, 0), point(1, 1))), uuid(), last_insert_id(), found_rows(), row_count(), charset('a'), current_role()
+		allow | SELECT name LIKE 'P|%' ESCAPE '|', name NOT REGEXP '^p', BINARY name = 'a' FROM products WHERE id = 1
+		allow 3=pseudonym | SELECT c.id, count(o.id), c.email FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.id, c.email HAVING count(o.id) > 1
+		mysql:allow | SELECT status, grouping(status), any_value(note), regexp_like(status, 'a'), cast('1' AS json), cast(1 AS year), cast(1 AS float), status COLLATE utf8mb4_0900_ai_ci FROM orders GROUP BY status WITH ROLLUP
+		mysql:allow | SELECT lag(id, 1, 0) OVER (ORDER BY id), avg(total) OVER (ORDER BY placed_at RANGE BETWEEN INTERVAL 7 DAY PRECEDING AND CURRENT ROW) FROM orders
+		mysql:allow | SELECT id, total * 2 AS twice, rank() OVER (ORDER BY id) FROM orders ORDER BY twice + 1
+		mariadb:allow | SELECT nvl(note, '-'), add_months(placed_at, 1), note COLLATE utf8mb4_uca1400_ai_ci, total AS t, rank() OVER (ORDER BY t) FROM orders
+		mariadb:allow | SELECT id FROM orders ORDER BY id FETCH FIRST 2 ROWS ONLY`)
 	})
 }

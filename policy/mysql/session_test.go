@@ -76,6 +76,7 @@ func TestSessionStatements(t *testing.T) {
 		# Others
 		unknown_name     | DESCRIBE missing
 		table_denied     | DESCRIBE vault
+		unknown_name     | DESCRIBE partitions customers
 		table_denied     | SHOW COLUMNS FROM products FROM hr
 		table_denied     | SHOW TABLES FROM hr
 		table_denied     | SHOW TABLES FROM mysql

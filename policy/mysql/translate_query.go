@@ -92,7 +92,7 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if len(branches) == 1 && with == nil && order == nil && limit == nil {
 		return left
 	}
-	before, outer := t.subqueries, t.windows
+	outer := t.windows
 	t.windows = nil // these keys are in no SELECT
 	q.Body, q.OrderBy, q.Limits = left.Body, t.orderBy(order), t.limit(limit)
 	t.windows = outer
@@ -102,13 +102,21 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if order != nil && isWrapped(left) {
 		t.refuse(policy.Unparsable, "servers differ on what an ORDER BY sees through several pairs of brackets; select from a derived table instead")
 	}
-	if t.subqueries > before {
-		t.refuse(policy.Unparsable, "a subquery in the ORDER BY after a bracketed query can crash MariaDB; move the ORDER BY inside the brackets")
+	if slices.ContainsFunc(q.OrderBy, isComputedKey) {
+		t.refuse(policy.Unparsable, "an expression in the ORDER BY after a bracketed query can crash MariaDB; order by a column, or select from a derived table")
 	}
 	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
 	left.OrderBy = append(left.OrderBy, q.OrderBy...)
 	q.Body = everythingIn(&form.Derived{Query: left})
 	return q
+}
+
+func isComputedKey(sort form.Sort) bool {
+	switch sort.Key.(type) {
+	case *form.Column, *form.Literal:
+		return false
+	}
+	return true
 }
 
 // isWrapped reports whether compound has put a query around another. No other subquery in FROM lacks an alias.

@@ -98,8 +98,8 @@ func (t *translator) assignment(v *ast.VariableAssignment, control *policy.Contr
 	if v.IsGlobal || v.IsInstance {
 		t.refuse(policy.SettingDenied, "a global variable cannot be set; only the session's own can")
 	}
-	// The parser gives SET NAMES as a user variable of a made-up name, whose value has no place in the text.
-	if (v.Name == ast.SetNames || v.Name == ast.SetCharset) && !v.IsSystem && !strings.Contains(t.sql, v.Name) {
+	// The parser gives SET NAMES as a user variable of a made-up name, which is then not in the text.
+	if (v.Name == ast.SetNames || v.Name == ast.SetCharset) && !v.IsSystem && !strings.Contains(t.sql[t.base:], v.Name) {
 		t.assign(control, "character_set_client", v.Value)
 		t.assign(control, "character_set_results", v.Value)
 		if v.ExtendValue != nil {

@@ -87,6 +87,7 @@ var planFormats = map[string]policy.PlanFormat{"traditional": policy.PlanTable, 
 
 // explain reads what follows EXPLAIN.
 func (t *translator) explain(c cursor) policy.Statement {
+	described := c
 	e := &policy.Explain{Format: policy.PlanTable, Analyze: c.take("analyze")}
 	c.takeAny("extended", "partitions")
 	if c.take("format", "=") {
@@ -94,16 +95,17 @@ func (t *translator) explain(c cursor) policy.Statement {
 			t.refuse(policy.StatementDenied, "a plan can be given with FORMAT=TRADITIONAL, JSON or TREE")
 		}
 	}
-	e.Inner = c.rest()
-	if ahead := c; ahead.takeAny("select", "with", "(", "table", "values", "insert", "replace", "update", "delete") {
-		e.Statement = t.parsed(t.parse(c, policy.Unparsable), "")
-		return e
+	if ahead := c; !ahead.takeAny("select", "with", "(", "table", "values", "insert", "replace", "update", "delete") {
+		return t.describe(described)
 	}
+	e.Inner, e.Statement = c.rest(), t.parsed(t.parse(c, policy.Unparsable), "")
+	return e
+}
+
+func (t *translator) describe(c cursor) policy.Statement {
 	table := readTableName(&c)
-	if !c.done() {
-		c.next() // a column, or a pattern for columns
-	}
-	if e.Analyze || table.Name == "" || !c.done() {
+	c.next() // a column, or a pattern for columns
+	if table.Name == "" || !c.done() {
 		t.refuse(policy.StatementDenied, "EXPLAIN and DESCRIBE take a table, a query or a write, and no option but ANALYZE and FORMAT")
 	}
 	return &policy.List{Of: policy.Structure, Name: table}

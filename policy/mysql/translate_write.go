@@ -16,7 +16,7 @@ func (t *translator) insert(s *ast.InsertStmt) *form.Query {
 		return nil
 	}
 	target.Partitioned = len(s.PartitionNames) > 0
-	insert := form.Change{Kind: form.Insert, Rows: t.insertedRows(s)}
+	insert := form.Change{Kind: form.Insert, Rows: t.insertedRows(s), SeesOwnRow: s.Select == nil}
 	for _, name := range s.Columns {
 		insert.Columns = append(insert.Columns, name.Name.O)
 	}

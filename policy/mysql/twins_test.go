@@ -112,6 +112,7 @@ var confusingGrammar = map[string][]string{
 	"$Name":   {"a", "a", "b", "c", "id", "A", "á", "' a'"},
 	"$Column": {"a", "a", "a", "b", "b", "c", "id", "id", "$Table .a", "$Table .b"},
 	"$Expr": {"$Column", "$Column", "( $Column )", "+ $Column", "$Column + 0", "max( $Column )", "'a'", "rank() OVER (ORDER BY $Column )",
+		"group_concat(id ORDER BY $Column )", "sum( $Column ) OVER ()", "(SELECT max( $Column ) FROM q)",
 		"(SELECT $Column )", "(SELECT $Column + 0)", "(SELECT $Output FROM $Source $Where $Having $Order LIMIT 1)",
 		"(SELECT 1 FROM $Source HAVING $Column > 1 LIMIT 1)", "(WITH $Cte SELECT (SELECT $Column FROM $Table , $Source LIMIT 1) FROM $Source LIMIT 1)"},
 }
