@@ -136,7 +136,7 @@ func (b *binder) execute(s *Execute, v *Verdict) {
 		return
 	}
 	// The arguments are converted to types that only the server knows, so no rule may rest on their values.
-	b.request.Bound, b.request.Params = true, nil
+	b.request.Bound, b.request.Params, b.request.ParamTypes, b.executes = true, nil, nil, true
 	b.run(query, v)
 }
 

@@ -34,6 +34,8 @@ type binder struct {
 	// unlessApproved is a refusal that a person's approval lifts.
 	unlessApproved *Refusal
 	work           int
+	// executes says that the parameters are a prepared statement's, whose types only the server knows.
+	executes bool
 	// depth counts the queries being bound, one inside another.
 	depth int
 	// used gathers the secrets that the view column being bound is computed from.

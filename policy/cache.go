@@ -137,6 +137,10 @@ func cachedSize(verdict *Verdict) int {
 func (k *cacheKey) setShape(dialect Dialect, request Request) {
 	k.shape = append(k.shape[:0], cacheFlag(request.QueryOnly), cacheFlag(request.Bound))
 	k.shape = appendCounted(k.shape, request.SearchPath)
+	k.shape = binary.AppendUvarint(k.shape, uint64(len(request.ParamTypes)))
+	for _, id := range request.ParamTypes {
+		k.shape = binary.AppendUvarint(k.shape, uint64(id))
+	}
 	textStart := len(k.shape)
 	var plain bool
 	if k.shape, k.literals, plain = dialect.Shape(request.SQL, k.shape, k.literals[:0]); !plain {

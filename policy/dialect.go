@@ -55,6 +55,8 @@ type Traits struct {
 	CommitsDefinitions bool
 	// CountsCascades says that the server can tell how many rows a foreign key's action changed.
 	CountsCascades bool
+	// WideTypes are those to which a column of another type is converted when compared, so that its index does not serve.
+	WideTypes []TypeID
 	// TextType is what a bare string becomes once it leaves the expression or query that it is in.
 	TextType TypeID
 	// ViewPath is the search path under which the catalog's definitions were printed.

@@ -133,7 +133,10 @@ func (b *binder) narrow(k *bounds, op *form.Operator, c *column) {
 func (b *binder) isKeyValue(e form.Expr, c *column) bool {
 	switch e := e.(type) {
 	case *form.Param:
-		return isInteger(c.class) || !b.schema.traits.TypedParams
+		if types := b.request.ParamTypes; e.Number >= 1 && e.Number <= len(types) && TypeID(types[e.Number-1]) != c.typ {
+			return !slices.Contains(b.schema.traits.WideTypes, TypeID(types[e.Number-1]))
+		}
+		return !b.executes && (isInteger(c.class) || !b.schema.traits.TypedParams)
 	case *form.Literal:
 		return e.Kind == form.String || e.Kind == form.Integer && isInteger(c.class)
 	case *form.Cast:

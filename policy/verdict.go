@@ -12,6 +12,8 @@ type Request struct {
 	// whatever depends on a value is let through, and the verdict has NeedsParams set.
 	Bound  bool
 	Params []Param
+	// ParamTypes are those that a PostgreSQL client declared. Zero declares none.
+	ParamTypes []uint32
 	// Prepared gives the text of the session's prepared statement of that name. It may be nil.
 	Prepared func(name string) (sql string, ok bool)
 	// QueryOnly refuses everything but a single read that leaves no state behind in the session.

@@ -51,6 +51,7 @@ func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, 
 	}
 	st := &statement{guard: g, request: policy.Request{
 		SQL: request.SQL, SearchPath: request.SearchPath, Prepared: request.Prepared, QueryOnly: g.origin.QueryOnly, Bound: request.Params != nil,
+		ParamTypes: request.ParamTypes,
 	}}
 	if request.Params != nil {
 		st.request.Params = policyParams(request.Params())

@@ -18,6 +18,10 @@ const (
 	int8Type    policy.TypeID = 20
 	int4Type    policy.TypeID = 23
 	textType    policy.TypeID = 25
+	oidType     policy.TypeID = 26
+	float4Type  policy.TypeID = 700
+	float8Type  policy.TypeID = 701
+	bpcharType  policy.TypeID = 1042
 	untyped     policy.TypeID = 705 // a string or NULL that takes its type from where it stands
 	bitType     policy.TypeID = 1560
 	numericType policy.TypeID = 1700
@@ -84,6 +88,7 @@ func appendUserDefined(list []*policy.Function, functions ...*policy.Function) [
 func (*resolver) Traits() policy.Traits {
 	return policy.Traits{
 		CountsCascades: true,
+		WideTypes:      []policy.TypeID{numericType, float4Type, float8Type, oidType, bpcharType},
 		TextType:       textType,
 		ViewPath:       []string{systemSchema},
 		SystemColumns:  map[string]bool{"ctid": true, "tableoid": true, "xmin": false, "xmax": false, "cmin": false, "cmax": false},

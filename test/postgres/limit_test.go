@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 func TestRowAndByteLimitsStopTheWorkUpstream(t *testing.T) {
@@ -118,6 +119,12 @@ func TestScanLimitJudgesTheBoundValues(t *testing.T) {
 		} {
 			c.refuses(t, sql, "full_scan")
 		}
+
+		// A numeric makes the server convert the key, and so read every row.
+		_, err = c.ExecParams(within(t), "SELECT body FROM notes WHERE id = $1", [][]byte{[]byte("7")}, []uint32{pgtype.NumericOID}, nil, nil).Close()
+		wantRefusal(t, err, "full_scan")
+		c.run(t, "PREPARE wide (numeric) AS SELECT body FROM notes WHERE id = $1")
+		c.refuses(t, "EXECUTE wide(7)", "full_scan")
 
 		// An error in the guard's own EXPLAIN reads as the statement's.
 		const mistyped = "SELECT max(body) FROM notes WHERE id > 'é'"
