@@ -92,7 +92,10 @@ func (s *Schema) followView(view *Relation, t *trace) {
 		if inner[i].sources != nil {
 			t.columns[i].sources = inner[i].sources
 		}
-		t.columns[i].inputs, t.stored[i] = inner[i].inputs, inner[i].origin
+		if t.columns[i].inputs = inner[i].inputs; inner[i].lineage() == nil {
+			t.columns[i].inputs = []string{} // it is computed from no column
+		}
+		t.stored[i] = inner[i].origin
 	}
 	t.conduct = b.conduct
 	if view.Kind == View {

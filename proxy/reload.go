@@ -81,8 +81,8 @@ func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
 	}
 	s.lineup.Store(next)
 	last.retire(next)
-	if cfg.StateDir != last.config.StateDir || cfg.State != last.config.State {
-		s.log.Warn("a change to state_dir or state takes effect only after a restart")
+	if cfg.StateDir != last.config.StateDir || cfg.State != last.config.State || cfg.Audit != last.config.Audit {
+		s.log.Warn("a change to state_dir, state or audit takes effect only after a restart")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -107,8 +108,13 @@ func printReport(out io.Writer, r report, asJSON bool) error {
 		r.Print(out)
 		return r.Err()
 	}
-	encoder := json.NewEncoder(out)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return errors.Join(encoder.Encode(r), r.Err())
+	if err := encoder.Encode(r); err != nil {
+		return err
+	}
+	_, err := out.Write(audit.EscapeUnseen(encoded.Bytes()))
+	return errors.Join(err, r.Err())
 }

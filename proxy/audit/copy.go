@@ -2,7 +2,10 @@ package audit
 
 import (
 	"io"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -28,6 +31,8 @@ type copier struct {
 
 func newCopier(out io.Writer, log hclog.Logger) *copier {
 	c := &copier{log: log, arrived: make(chan struct{}, 1), done: make(chan struct{})}
+	// Go ends a process whose stdout has lost its reader, unless the signal has been asked for.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go c.run(out)
 	return c
 }

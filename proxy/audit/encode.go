@@ -109,6 +109,19 @@ func appendQuoted(b []byte, text string) []byte {
 	return append(append(b, text[start:]...), '"')
 }
 
+// EscapeUnseen makes encoded JSON as safe for a terminal as the log is. Its meaning stays the same.
+func EscapeUnseen(encoded []byte) []byte {
+	b := make([]byte, 0, len(encoded))
+	for _, c := range string(encoded) {
+		if c <= '~' {
+			b = append(b, byte(c))
+		} else {
+			b = appendEscaped(b, c)
+		}
+	}
+	return b
+}
+
 func appendEscaped(b []byte, c rune) []byte {
 	const hex = "0123456789abcdef"
 	switch {

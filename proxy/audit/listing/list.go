@@ -124,6 +124,7 @@ var csvColumns = []struct {
 	{"tool", func(r *audit.Record) string { return r.Tool }},
 	{"arguments", func(r *audit.Record) string { return r.Arguments }},
 	{"person", func(r *audit.Record) string { return r.Person }},
+	{"proposal", func(r *audit.Record) string { return r.Proposal }},
 	{"role", func(r *audit.Record) string { return r.Role }},
 	{"client", func(r *audit.Record) string { return r.Client }},
 	{"application", func(r *audit.Record) string { return r.Application }},
