@@ -14,6 +14,7 @@ type arguments struct {
 	SQL                      string
 	Params                   []param
 	Table, Schema, Text      string
+	ID, Reason               string
 	Offset                   uint32
 	Analyze                  bool
 	// Columns is nil if the agent left it open.
@@ -57,6 +58,10 @@ var (
 	paramsParameter = parameter{"params", optional,
 		jsonSchema{Type: "array", Items: &jsonSchema{Type: "string"}, Description: "Values for $1, $2 (postgres) or ? (mysql)"},
 		func(a *arguments) any { return &a.Params }}
+	reasonParameter = parameter{"reason", optional, jsonSchema{Type: "string", Description: "Why, for the reviewer"},
+		func(a *arguments) any { return &a.Reason }}
+	idParameter = parameter{"id", required, jsonSchema{Type: "string"},
+		func(a *arguments) any { return &a.ID }}
 	schemaParameter = parameter{"schema", optional, jsonSchema{Type: "string", Description: "Only this schema"},
 		func(a *arguments) any { return &a.Schema }}
 	textParameter = parameter{"text", required, jsonSchema{Type: "string", Description: "A few words"},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -19,6 +20,11 @@ type call struct {
 	// connection is the one that the arguments name, if the tool needs one.
 	connection roleapi.Connection
 	derived    *derivedCache
+	dialog     *dialog
+	// receipts signs the ids of changes that needed no proposal.
+	receipts sessionIDs
+	// held is the refusal that made a proposal of its change. The agent gets an answer all the same.
+	held error
 	// buffer is empty space for the answer.
 	buffer []byte
 }
@@ -27,7 +33,10 @@ func (c *call) run(ctx context.Context, t *tool, given json.RawMessage) ([]byte,
 	if err := t.decode(given, &c.arguments); err != nil {
 		return nil, err
 	}
-	if len(t.parameters) > 0 {
+	if c.dialog != nil && c.dialog.answer != nil {
+		return c.dialog.settle(ctx, c)
+	}
+	if slices.ContainsFunc(t.parameters, func(p parameter) bool { return p.name == connectionParameter.name }) {
 		var err error
 		if c.connection, err = c.connectionNamed(c.Connection); err != nil {
 			return nil, err

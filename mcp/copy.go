@@ -15,7 +15,7 @@ import (
 // maxParams is as many as either protocol can count.
 const maxParams = 1<<16 - 1
 
-type copyAnswer struct {
+type noRowsAnswer struct {
 	Status string `json:"status"`
 	Table  string `json:"table"`
 	Rows   int64  `json:"rows"`
@@ -34,26 +34,14 @@ func copyData(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer := copyAnswer{Status: "committed", Table: into.sqlName()}
 	if len(rows.rows) == 0 {
-		answer.Status = "no_rows"
-		return encode(answer)
+		return encode(noRowsAnswer{Status: "no_rows", Table: into.sqlName()})
 	}
-	answer.Rows, err = c.pool.run(ctx, to, c.tag, insert, &grid{})
-	_, unsent := errors.AsType[*unsentError](err)
-	if _, refused := errors.AsType[*serverError](err); err != nil && !refused && !unsent {
-		// The cause is not wrapped, since whoever sees errSessionLost tells the agent that no write happened.
-		return nil, fmt.Errorf("sqlward: the write may have happened: the INSERT was sent, but no answer came (%s). "+
-			"Look at %s before you try again", err.Error(), answer.Table)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return encode(answer)
+	return c.change(ctx, to, insert, into.sqlName())
 }
 
 func (c *call) destination(ctx context.Context) (target, table, error) {
-	to := target{connection: c.connection, database: c.ToDatabase, access: roleapi.AsGranted}
+	to := target{connection: c.connection, database: c.ToDatabase, access: roleapi.ChangesOnly}
 	if c.ToConnection != "" {
 		var err error
 		if to.connection, err = c.connectionNamed(c.ToConnection); err != nil {

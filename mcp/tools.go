@@ -10,7 +10,7 @@ import (
 type tool struct {
 	name, description string
 	parameters        []parameter
-	writes            bool
+	writes, destroys  bool
 	run               func(context.Context, *call) ([]byte, error)
 }
 
@@ -74,13 +74,27 @@ var tools = []*tool{
 	{
 		name: "copy_data",
 		description: "Insert a query's rows into an existing table, all or nothing. Name the query's columns after the table's. " +
-			"Needs the right to insert; refuses a truncated result or a masked column.",
+			"May wait for a person; refuses a truncated result or a masked column.",
 		parameters: []parameter{
 			sqlParameter, paramsParameter, tableParameter("The table to insert into", required),
 			connectionParameter, databaseParameter, toConnectionParameter, toDatabaseParameter,
 		},
 		writes: true,
 		run:    copyData,
+	},
+	{
+		name:        "propose_change",
+		description: "Send one write or DDL statement. It commits at once if the role may, or else waits for a person. Gives an id and a status, never rows.",
+		parameters:  []parameter{sqlParameter, paramsParameter, reasonParameter, connectionParameter, databaseParameter},
+		writes:      true,
+		destroys:    true,
+		run:         proposeChange,
+	},
+	{
+		name:        "check_proposal",
+		description: "Get a proposal's status: waiting, committed, rejected, expired, failed or unknown.",
+		parameters:  []parameter{idParameter},
+		run:         checkProposal,
 	},
 }
 
@@ -92,6 +106,6 @@ func (t *tool) definition() mcpgo.Tool {
 			schema.Required = append(schema.Required, p.name)
 		}
 	}
-	annotations := mcpgo.ToolAnnotation{ReadOnlyHint: new(!t.writes), DestructiveHint: new(false), OpenWorldHint: new(false)}
+	annotations := mcpgo.ToolAnnotation{ReadOnlyHint: new(!t.writes), DestructiveHint: new(t.destroys), OpenWorldHint: new(false)}
 	return mcpgo.Tool{Name: t.name, Description: t.description, InputSchema: schema, Annotations: annotations}
 }

@@ -41,9 +41,9 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 
 	for _, c := range w.Changes {
 		switch {
-		case c.Kind == form.Insert, c.WithoutTarget:
+		case c.Kind == form.Insert && !c.SeesOwnRow, c.WithoutTarget:
 			b.change(c, target, others)
-		case c.WithoutFrom:
+		case c.WithoutFrom, c.SeesOwnRow:
 			b.change(c, target, &scope{parent: outer, namespace: target.namespace()})
 		case c.Proposed != "":
 			proposed := &item{name: c.Proposed, columns: target.columns}
@@ -236,7 +236,7 @@ func (b *binder) refuseTie(written string, table *Relation, columns []int) {
 // follow judges what a foreign key does when the row that it refers to is deleted or updated.
 func (b *binder) follow(r referrer, action KeyAction, kind form.ChangeKind) {
 	b.refuseTie("the key of this row", r.table, r.key.Columns)
-	if action == NoAction || action == Restrict {
+	if !action.Carries() {
 		// The error names the table that still refers to the row.
 		b.secretive = b.secretive || !b.judge.granted[r.table] && !b.judge.seesCatalog()
 		return

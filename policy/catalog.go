@@ -62,6 +62,8 @@ type Relation struct {
 	PartitionKey []int
 
 	PrimaryKey []int
+	// KeyDeferrable says that a transaction may break the primary key for a while, so the planner does not rely on it.
+	KeyDeferrable bool
 	// UniqueKeys are those, other than the primary key, that hold for every row.
 	UniqueKeys  [][]int
 	ForeignKeys []ForeignKey
@@ -129,6 +131,9 @@ const (
 	SetNull    KeyAction = "set null"
 	SetDefault KeyAction = "set default"
 )
+
+// Carries reports whether the action changes rows.
+func (a KeyAction) Carries() bool { return a != NoAction && a != Restrict }
 
 // A Check is a constraint or index that can reject a write to any of Columns, depending on the values of Tells.
 type Check struct {

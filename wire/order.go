@@ -24,6 +24,8 @@ type Order struct {
 	PlansWrite bool
 	// Secretive says that the server's errors and notices could quote a secret.
 	Secretive bool
+	// StandIn is what the server prepares in place of a statement that can be described but will not run.
+	StandIn string
 }
 
 // Does reports whether any step is one of the ops.

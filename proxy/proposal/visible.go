@@ -1,6 +1,8 @@
 package proposal
 
 import (
+	"bytes"
+	"encoding/hex"
 	"fmt"
 	"strings"
 	"unicode"
@@ -38,4 +40,12 @@ func visible(text string, keep func(rune) bool) string {
 
 func isHidden(c rune) bool {
 	return !unicode.IsPrint(c) || c == brailleBlank || unicode.In(c, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// TextOrHex gives bytes as they are if they are text, and otherwise in hex after \x.
+func TextOrHex(value []byte) string {
+	if utf8.Valid(value) && !bytes.ContainsRune(value, 0) {
+		return string(value)
+	}
+	return `\x` + hex.EncodeToString(value)
 }

@@ -23,6 +23,7 @@ type API interface {
 	Record(ctx context.Context, call Call) error
 	// Dial opens a stream on which the connection's wire protocol is served, from the login on.
 	Dial(ctx context.Context, connection string, access Access) (Wire, error)
+	Proposals
 }
 
 // A Wire carries one wire session. Closing it stops the statement that it is running.
@@ -39,8 +40,8 @@ type Access string
 const (
 	// QueryOnly refuses everything but single reads that leave no state in the session.
 	QueryOnly Access = "query"
-	// AsGranted allows what the role may do from any other client.
-	AsGranted Access = "granted"
+	// ChangesOnly runs the changes that the role may make, and proposes those that need a person.
+	ChangesOnly Access = "change"
 )
 
 // The failures that a caller acts on.
@@ -98,7 +99,12 @@ type Session struct {
 type Tag struct {
 	Session string `json:"session"`
 	Call    string `json:"call"`
+	// Purpose is the agent's reason for a change, of at most MaxPurposeBytes.
+	Purpose string `json:"purpose,omitempty"`
 }
+
+// MaxPurposeBytes is as much as a reviewer will read.
+const MaxPurposeBytes = 2000
 
 // A Call is a finished tool call. It holds no rows.
 type Call struct {

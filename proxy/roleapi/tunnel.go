@@ -18,7 +18,7 @@ const (
 	frameTag  byte = 't'
 
 	frameHeaderSize = 5
-	maxTagSize      = 1 << 10
+	maxTagSize      = 16 << 10
 )
 
 // A tunnel is the client's end of an upgraded connection.

@@ -87,7 +87,7 @@ func (h *Host) Connect(ctx context.Context) (roleapi.API, error) {
 		}
 		h.own = own
 	}
-	return roleserver.New(h.own).As(string(h.Role.Secret)), nil
+	return roleserver.New(h.own).Standalone(string(h.Role.Secret)), nil
 }
 
 // Close ends the host's own proxy, if it has one.

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -58,7 +59,7 @@ func (s *session) prepareUpstream(r *run) error {
 	}
 	s.mayQuoteSecrets = s.mayQuoteSecrets || r.order.Secretive
 	began := time.Now()
-	id, params, err := s.sendPrepare(r.text, s.reply)
+	id, params, err := s.sendPrepare(cmp.Or(r.order.StandIn, r.text), s.reply)
 	if err == nil {
 		s.watch.End()
 		if s.byID == nil {
@@ -118,7 +119,7 @@ func (s *session) execute(ctx context.Context, command packet) error {
 	}
 	r, err := s.judge(ctx, wire.Request{SQL: p.text, SearchPath: p.database, Params: p.params, Previous: p.judged})
 	if err != nil {
-		return err
+		return s.proposeIfHeld(err, p.types)
 	}
 	p.judged, r.prepared = r.statement, p
 	return s.answer(ctx, &r, false)

@@ -38,7 +38,7 @@ func (s *session) judge(ctx context.Context, request wire.Request) (run, error) 
 func (s *session) query(ctx context.Context, text string) error {
 	r, err := s.judge(ctx, wire.Request{SQL: text, SearchPath: s.database, Params: noParams})
 	if err != nil {
-		return err
+		return s.proposeIfHeld(err, nil)
 	}
 	steps := r.order.Steps
 	if len(steps) < 2 {

@@ -36,6 +36,9 @@ func (s *session) parse(ctx context.Context, message []byte) error {
 		return err
 	}
 	s.openFor(judged.Order(), name)
+	if standIn := judged.Order().StandIn; standIn != "" {
+		message = s.parseMessage(name, standIn, paramTypes)
+	}
 	statement := &prepared{text: text, paramTypes: paramTypes, judged: judged}
 	s.forward(message, expected{sent: msgParse, name: name, statement: statement, oldStatement: s.setStatement(name, statement)})
 	return nil

@@ -25,11 +25,16 @@ func (s *session) ownValue(text string, value *[]byte) {
 
 func (s *session) parseOwn(text string, paramTypes []uint32, reply expected) {
 	s.sendOwn(msgClose, targetStatement, s.ownName, expected{})
-	message := binary.BigEndian.AppendUint16(appendStrings(s.begin(msgParse), s.ownName, text), uint16(len(paramTypes)))
+	s.forwardOwn(s.parseMessage(s.ownName, text, paramTypes), reply)
+}
+
+// parseMessage is valid until the scratch buffer's next use.
+func (s *session) parseMessage(name, text string, paramTypes []uint32) []byte {
+	message := binary.BigEndian.AppendUint16(appendStrings(s.begin(msgParse), name, text), uint16(len(paramTypes)))
 	for _, id := range paramTypes {
 		message = binary.BigEndian.AppendUint32(message, id)
 	}
-	s.forwardOwn(message, reply)
+	return setLength(message)
 }
 
 func (s *session) executeOwn(values []byte, reply expected) {

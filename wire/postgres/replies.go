@@ -32,7 +32,7 @@ type expected struct {
 	steps []wire.Step
 	// completion receives a write's last message, which is held back until its limits have been checked.
 	completion *completion
-	// value receives the one value of our own query.
+	// value receives the one value of our own query, or the ParameterDescription of our own Describe.
 	value *[]byte
 	// shift is how many characters we put before the client's text.
 	shift int
@@ -139,6 +139,9 @@ func (s *session) readReply(ctx context.Context, reply *expected) error {
 		s.relay(reply, message)
 		s.head++
 	case msgParameterDescription, msgCopyOutResponse, msgCopyDone:
+		if reply.value != nil {
+			*reply.value = bytes.Clone(message)
+		}
 		s.relay(reply, message)
 	case msgRowDescription:
 		s.onDescription(ctx, reply, message)

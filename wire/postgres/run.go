@@ -15,7 +15,11 @@ func (s *session) judge(ctx context.Context, request wire.Request) (wire.Stateme
 	}
 	s.reloadSchema(ctx)
 	request.SearchPath, request.Prepared, request.UncommittedDDL = s.path.current, s.preparedText, s.changedSchema
-	return s.guard.Judge(ctx, request)
+	statement, err := s.guard.Judge(ctx, request)
+	if held, ok := errors.AsType[*wire.Held](err); ok {
+		return nil, s.propose(ctx, held, request)
+	}
+	return statement, err
 }
 
 func (s *session) newPortal(text string, judged wire.Statement) (*portal, error) {

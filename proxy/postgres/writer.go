@@ -1,0 +1,146 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sqlward/sqlward/proxy/engine"
+	"github.com/sqlward/sqlward/wire"
+)
+
+// A writer is the client of a script's session.
+type writer struct {
+	engine *Engine
+	script *engine.Script
+	conn   *pgconn.PgConn
+	budget engine.Budget
+}
+
+// Address is the account and server behind the connection.
+func (e *Engine) Address() string {
+	return fmt.Sprintf("postgres://%s@%s:%d/%s", e.upstream.User, e.upstream.Host, e.upstream.Port, e.upstream.Database)
+}
+
+// StandIn keeps text that sqlward could not read away from the server, whose errors would tell of any table.
+func (*Engine) StandIn(_ string, parsed bool) string {
+	if parsed {
+		return ""
+	}
+	return ";"
+}
+
+// ReplayedSettings are given at start-up.
+func (*Engine) ReplayedSettings(change engine.Change) []wire.Setting {
+	settings := []wire.Setting{{Name: "search_path", Value: change.SearchPath}}
+	for _, setting := range change.Settings {
+		settings = append(settings, wire.Setting{Name: strings.ToLower(setting.Name), Value: setting.Value})
+	}
+	return settings
+}
+
+// OpenWriter logs in to a script's session.
+func (e *Engine) OpenWriter(ctx context.Context, script *engine.Script) (engine.Writer, error) {
+	// Every setting is given, so that the user's PG* variables have no say.
+	config, err := pgconn.ParseConfig("host=sqlward port=5432 user=role password=secret sslmode=disable sslrootcert='' " +
+		"sslnegotiation=postgres channel_binding=disable require_auth=scram-sha-256 target_session_attrs=any connect_timeout=0")
+	if err != nil {
+		return nil, err
+	}
+	config.User, config.Password, config.Database, config.RuntimeParams = script.Role, script.Password, script.Database, nil
+	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
+	unused := make(chan net.Conn, 1)
+	unused <- script.Conn
+	close(unused)
+	config.DialFunc = func(context.Context, string, string) (net.Conn, error) {
+		if conn, ok := <-unused; ok {
+			return conn, nil
+		}
+		return nil, net.ErrClosed // pgconn dials again to cancel
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return nil, errors.New(failure.Message)
+	} else if err != nil {
+		return nil, err
+	}
+	return &writer{engine: e, script: script, conn: conn}, nil
+}
+
+func (w *writer) Apply(ctx context.Context) error {
+	if err := w.own(ctx, "BEGIN READ WRITE", engine.OrderBegin); err != nil {
+		return err
+	}
+	err := w.runChange(ctx)
+	if err == nil {
+		return w.Commit(ctx)
+	}
+	if !needsNoTransaction(err) {
+		return explain(err)
+	}
+	if err := w.own(ctx, "ROLLBACK", engine.OrderRollback); err != nil {
+		return err
+	}
+	if err := w.own(ctx, "SET default_transaction_read_only = off", engine.OrderSetting); err != nil {
+		return err
+	}
+	// A read that is sent as text gets no transaction around it. The server has just taken the text as one statement.
+	w.script.ExpectChange(engine.OrderRead)
+	return explain(w.conn.Exec(ctx, w.script.SQL).Close())
+}
+
+// needsNoTransaction recognises the error of VACUUM, CREATE INDEX CONCURRENTLY and the like, which have then done nothing.
+// A function can raise the same code, but not from that routine.
+func needsNoTransaction(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == "25001" && failure.Routine == "PreventInTransactionBlock"
+}
+
+func (w *writer) runChange(ctx context.Context) error {
+	params := w.script.Params
+	values, types, formats := make([][]byte, len(params)), make([]uint32, len(params)), make([]int16, len(params))
+	for i, param := range params {
+		if types[i] = param.Type; !param.Null {
+			values[i] = append([]byte{}, param.Value...)
+		}
+		if param.Binary {
+			formats[i] = 1
+		}
+	}
+	w.script.ExpectChange(*w.script.Statement.Order())
+	_, err := w.conn.ExecParams(ctx, w.script.SQL, values, types, formats, nil).Close()
+	return err
+}
+
+func (w *writer) Commit(ctx context.Context) error { return w.own(ctx, "COMMIT", engine.OrderCommit) }
+
+func (w *writer) Close() {
+	ctx := context.Background() // the session has its own time limit
+	if w.conn.TxStatus() != 'I' {
+		_ = w.own(ctx, "ROLLBACK", engine.OrderRollback) // closing rolls back too, but frees the locks later
+	}
+	_ = w.conn.Close(ctx)
+}
+
+func (w *writer) own(ctx context.Context, sql string, order wire.Order) error {
+	w.script.ExpectOwn(sql, order)
+	return explain(w.conn.Exec(ctx, sql).Close())
+}
+
+// explain turns an error that the session lives on after into a Rejection.
+func explain(err error) error {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok || failure.SeverityUnlocalized != "ERROR":
+		return err
+	case failure.Code == "40001":
+		return engine.ErrConflict
+	case strings.HasPrefix(failure.Message, "sqlward: "):
+		return engine.Rejection(failure.Message)
+	}
+	return engine.Rejection(failure.Message + " (SQLSTATE " + failure.Code + ")")
+}

@@ -1,0 +1,98 @@
+package roleserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/sqlward/sqlward/proxy/proposal"
+	"github.com/sqlward/sqlward/proxy/roleapi"
+)
+
+var errMayNotDecide = errors.New("this role's client may not decide proposals; a person does that in sqlward's console or with `sqlward proposals`")
+
+// Standalone is As for a process that serves one MCP client by itself. The user who started it can run
+// `sqlward proposals` anyway, so their answers count.
+func (s *Server) Standalone(secret string) roleapi.API {
+	if api, known := s.As(secret).(*roleAPI); known {
+		return standaloneAPI{api}
+	}
+	return nil
+}
+
+type standaloneAPI struct{ *roleAPI }
+
+func (a standaloneAPI) Question(ctx context.Context, inquiry roleapi.Inquiry) (*roleapi.Question, error) {
+	return a.question(ctx, inquiry)
+}
+
+func (a standaloneAPI) Answer(ctx context.Context, answer roleapi.Answer) (*roleapi.Proposal, error) {
+	return a.answer(ctx, answer)
+}
+
+func (a *roleAPI) Proposal(ctx context.Context, id string) (*roleapi.Proposal, error) {
+	return outcomeOf(a.proxy.ProposalOf(ctx, a.role, id))
+}
+
+func (a *roleAPI) Question(ctx context.Context, inquiry roleapi.Inquiry) (*roleapi.Question, error) {
+	if !a.elicits() {
+		return nil, nil
+	}
+	return a.question(ctx, inquiry)
+}
+
+func (a *roleAPI) Answer(ctx context.Context, answer roleapi.Answer) (*roleapi.Proposal, error) {
+	if !a.elicits() {
+		return nil, errMayNotDecide
+	}
+	return a.answer(ctx, answer)
+}
+
+// elicits goes by the config as it is now.
+func (a *roleAPI) elicits() bool {
+	role := a.proxy.Config().Role(a.role.Name)
+	return role != nil && role.Secret == a.role.Secret && role.Elicit
+}
+
+func (a *roleAPI) question(ctx context.Context, inquiry roleapi.Inquiry) (*roleapi.Question, error) {
+	text, ticket, err := a.proxy.Question(ctx, a.role, inquiry.ID, inquiry.Asker)
+	if err != nil {
+		return nil, err
+	}
+	return &roleapi.Question{Text: text, Ticket: ticket}, nil
+}
+
+func (a *roleAPI) answer(ctx context.Context, answer roleapi.Answer) (*roleapi.Proposal, error) {
+	return outcomeOf(a.proxy.Answer(ctx, a.role, answer.Ticket, answer.Asker, proposal.Status(answer.Wanted), answer.Reason))
+}
+
+func outcomeOf(p *proposal.Proposal, err error) (*roleapi.Proposal, error) {
+	if err != nil {
+		return nil, err
+	}
+	if p.Status == proposal.Running {
+		return &roleapi.Proposal{ID: p.ID, Status: roleapi.Waiting, Reason: "it has been approved, and is running now"}, nil
+	}
+	return &roleapi.Proposal{ID: p.ID, Status: roleapi.Status(p.Status), Reason: p.Outcome}, nil
+}
+
+func handleProposals(handle func(pattern string, serve apiHandler)) {
+	handle("GET "+roleapi.PathProposal, answering(func(ctx context.Context, api roleapi.API, query url.Values) (*roleapi.Proposal, error) {
+		return api.Proposal(ctx, query.Get("id"))
+	}))
+	handle("POST "+roleapi.PathQuestion, posted(roleapi.API.Question))
+	handle("POST "+roleapi.PathAnswer, posted(roleapi.API.Answer))
+}
+
+func posted[In, Out any](ask func(roleapi.API, context.Context, In) (Out, error)) apiHandler {
+	return func(w http.ResponseWriter, r *http.Request, api roleapi.API) error {
+		var body In
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxCallBytes)).Decode(&body); err != nil {
+			return fmt.Errorf("the request cannot be read: %w", err)
+		}
+		return answering(func(ctx context.Context, api roleapi.API, _ url.Values) (Out, error) { return ask(api, ctx, body) })(w, r, api)
+	}
+}
