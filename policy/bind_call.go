@@ -171,7 +171,8 @@ func (b *binder) compare(operator form.Name, left, right value, where string) Re
 	}
 	resolved := b.apply(operator, left.typ, right.typ)
 	equates := (operator.Name == "=" || operator.Name == "<>") && len(resolved.Runs) == 0
-	if equates && left.secret != nil && right.secret != nil {
+	// MySQL compares text with a number or date by the part of it that reads as one, which tells more than equality.
+	if equates && left.secret != nil && right.secret != nil && (left.class == ClassText) == (right.class == ClassText) {
 		b.match(left, where)
 		b.match(right, where)
 		b.secretive = true

@@ -40,11 +40,30 @@ func (b *binder) bindCTE(c *cte) {
 		return
 	}
 	c.started = true
-	columns := b.renamed(b.settled(b.recursiveQuery(c.Query, c.scope, c)), c.Columns)
+	var columns []column
+	// Recursion can move a secret into a new column, where every branch meets it on the next turn.
+	for again := true; again; {
+		c.recursed = false
+		columns = b.renamed(b.settled(b.recursiveQuery(c.Query, c.scope, c)), c.Columns)
+		again = c.recursed && b.refusal == nil && c.absorb(columns)
+	}
 	if len(c.Added) > 0 {
 		columns = b.withTracking(c, columns)
 	}
 	c.columns, c.bound = columns, true
+}
+
+// absorb adds what one more turn has shown to the provisional columns, and reports whether that was news.
+func (c *cte) absorb(turn []column) (changed bool) {
+	columns := slices.Clone(c.columns)
+	for i := range min(len(columns), len(turn)) {
+		was := columns[i].value
+		columns[i].value = turn[i].value
+		columns[i].secret, columns[i].null = was.secret.join(turn[i].secret), was.null && turn[i].null
+		changed = changed || columns[i].secret != was.secret || columns[i].null != was.null
+	}
+	c.columns = columns
+	return changed
 }
 
 // withTracking appends the columns of SEARCH and CYCLE.

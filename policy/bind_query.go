@@ -199,6 +199,7 @@ func (b *binder) groupKey(e form.Expr, outputs []column, sc *scope) value {
 }
 
 // groupBy lets a secret follow the primary key of its own item, where it can change neither the groups nor their order.
+// The item must be of this query: PostgreSQL hashes an outer query's secret with the other keys, and the order would show the hash.
 func (b *binder) groupBy(s *form.Select, outputs []column, sc *scope) {
 	if len(s.GroupBy) == 0 {
 		return
@@ -206,7 +207,7 @@ func (b *binder) groupBy(s *form.Select, outputs []column, sc *scope) {
 	grouped := map[ref]bool{}
 	for _, e := range s.GroupBy {
 		key := b.groupKey(e, outputs, sc)
-		if key.secret != nil && (s.GroupingSets || !b.keyedBy(key.at.item, grouped)) {
+		if key.secret != nil && (s.GroupingSets || !slices.Contains(sc.items, key.at.item) || !b.keyedBy(key.at.item, grouped)) {
 			b.match(key, "in GROUP BY before its table's primary key")
 		}
 		grouped[key.at] = true
@@ -214,7 +215,7 @@ func (b *binder) groupBy(s *form.Select, outputs []column, sc *scope) {
 }
 
 func (b *binder) keyedBy(it *item, grouped map[ref]bool) bool {
-	if it == nil || it.relation == nil || len(it.relation.PrimaryKey) == 0 || !b.schema.keysHold(it.relation) {
+	if it.relation == nil || len(it.relation.PrimaryKey) == 0 || it.relation.KeyDeferrable || !b.schema.keysHold(it.relation) {
 		return false
 	}
 	return !slices.ContainsFunc(it.relation.PrimaryKey, func(i int) bool { return !grouped[ref{it, i}] })
@@ -262,19 +263,13 @@ func (b *binder) common(left, right value) value {
 	return merged
 }
 
-// setOperation binds the right side again for as long as recursion moves secrets into new columns.
+// setOperation lets the branches of a recursive query begin with the columns of its first.
 func (b *binder) setOperation(op *form.SetOperation, outer *scope, self *cte) []column {
 	columns := b.recursiveQuery(op.Left, outer, self)
-	for {
-		if self != nil {
-			self.columns, self.recursed = b.renamed(b.settled(slices.Clone(columns)), self.Columns), false
-		}
-		before := columns
-		columns = b.stack(before, b.query(op.Right, outer))
-		if self == nil || !self.recursed || b.refusal != nil || slices.EqualFunc(before, columns, sameSecrecy) {
-			break
-		}
+	if self != nil && self.columns == nil {
+		self.columns = b.renamed(b.settled(slices.Clone(columns)), self.Columns)
 	}
+	columns = b.stack(columns, b.query(op.Right, outer))
 	if op.Compares {
 		for i := range columns {
 			b.match(columns[i].value, "in UNION without ALL, INTERSECT or EXCEPT")
@@ -282,8 +277,6 @@ func (b *binder) setOperation(op *form.SetOperation, outer *scope, self *cte) []
 	}
 	return columns
 }
-
-func sameSecrecy(a, b column) bool { return a.secret == b.secret && a.null == b.null }
 
 // stack lines up the columns of two branches.
 func (b *binder) stack(left, right []column) []column {
@@ -299,8 +292,8 @@ func (b *binder) stack(left, right []column) []column {
 			l.typ, r.typ, r.null = 0, 0, false
 		}
 		columns[i].value = b.common(l, r)
-		// The mask of a value that the client chose would tell it which secrets equal that value.
-		if !l.null && !r.null && (l.secret == nil) != (r.secret == nil) {
+		// The mask of a value that the client chose, or a count of distinct values, would tell it which secrets equal that value.
+		if !l.null && !r.null && columns[i].secret != nil && (!l.secret.isSure() || !r.secret.isSure()) {
 			b.read(columns[i].value, "in a set operation with values that are neither sensitive nor NULL")
 			columns[i].secret = columns[i].secret.derived()
 		}

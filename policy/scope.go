@@ -88,8 +88,7 @@ func (s *search) add(v value, sure bool) {
 	} else {
 		mixed := (s.value.secret == nil) != (v.secret == nil)
 		if s.value = either(s.value, v); mixed {
-			// The plain one could be a guess, whose pseudonym would confirm it.
-			s.value.secret = s.value.secret.derived()
+			s.value.secret = s.value.secret.orPlain()
 		}
 	}
 	s.sure = s.sure || sure

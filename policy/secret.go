@@ -26,6 +26,8 @@ type secret struct {
 	computed bool
 	// matchable says that the role may compare it with other such values.
 	matchable bool
+	// doubtful says that its name could also mean a plain value, which the client may have chosen.
+	doubtful bool
 }
 
 func (s *secret) mask() Mask {
@@ -47,8 +49,8 @@ func (s *secret) join(other *secret) *secret {
 	if other == nil || other == s {
 		return s
 	}
-	joined := secret{union(s.labels, other.labels), s.computed || other.computed, s.matchable && other.matchable}
-	if len(joined.labels) == len(s.labels) && joined.computed == s.computed && joined.matchable == s.matchable {
+	joined := secret{union(s.labels, other.labels), s.computed || other.computed, s.matchable && other.matchable, s.doubtful || other.doubtful}
+	if len(joined.labels) == len(s.labels) && joined.computed == s.computed && joined.matchable == s.matchable && joined.doubtful == s.doubtful {
 		return s
 	}
 	return &joined
@@ -61,6 +63,14 @@ func (s *secret) derived() *secret {
 	}
 	return &secret{labels: s.labels, computed: true}
 }
+
+// orPlain gives the secret of a value that could be this one, or a guess whose pseudonym would confirm it.
+func (s *secret) orPlain() *secret {
+	return &secret{labels: s.labels, computed: true, doubtful: true}
+}
+
+// isSure reports whether a value is known to be secret.
+func (s *secret) isSure() bool { return s != nil && !s.doubtful }
 
 // union changes neither of its arguments.
 func union[T comparable](a, b []T) []T {

@@ -107,6 +107,8 @@ type Change struct {
 	Proposed string
 	// WithoutTarget and WithoutFrom mark a change of MERGE for rows that have no match on that side.
 	WithoutTarget, WithoutFrom bool
+	// SeesOwnRow marks an insert whose values may name the columns of the new row.
+	SeesOwnRow bool
 }
 
 // A ChangeKind is what becomes of a row.

@@ -63,6 +63,7 @@ allow 8=last4 | SELECT * FROM unnest(ARRAY['a']) a, generate_series(1, $1) b, js
 allow 1=pseudonym | SELECT x FROM customers, LATERAL (SELECT email AS x) l
 allow | SELECT count(email) OVER (PARTITION BY country) FROM customers
 sensitive_use | SELECT id FROM customers GROUP BY email, id
+sensitive_use | SELECT ARRAY(SELECT g FROM generate_series(1, 9) g GROUP BY c.id, c.ssn, g) FROM customers c
 sensitive_use | SELECT id FROM customers GROUP BY ROLLUP (id), email
 sensitive_use | SELECT email FROM customers GROUP BY (1, id)
 sensitive_use | SELECT email AS e FROM customers GROUP BY e
@@ -97,6 +98,7 @@ sensitive_use | SELECT (SELECT 1 FROM suppliers, (SELECT 1 WHERE email > 'm') s)
 sensitive_use | SELECT (SELECT 1 FROM jsonb_populate_record(NULL::products, '{}') ssn WHERE ssn > 'm') FROM customers
 sensitive_use | SELECT (SELECT 1 FROM unnest($1) ssn WHERE ssn > 'm') FROM customers
 allow 1=redact | SELECT (SELECT email FROM unnest(array_fill(ROW(1, '', 'guess', 1, '')::suppliers, ARRAY[1]))) FROM customers
+sensitive_use | SELECT (SELECT count(DISTINCT e) FROM (SELECT c.email e UNION ALL SELECT email FROM unnest(array_fill(ROW(1, '', 'guess', 1, '')::suppliers, ARRAY[1]))) u) FROM customers c
 # A row whose width is not known must not shift a mask.
 sensitive_use | SELECT e FROM (SELECT r.*, c.ssn FROM unnest(ARRAY[ROW(1, 2)] || $1) r, customers c) t (a, b, e)
 sensitive_use | SELECT * FROM unnest($1) u NATURAL JOIN customers

@@ -211,7 +211,7 @@ func (l *catalogLoader) index(r *catalogRow) {
 		return
 	}
 	index := policy.Index{Name: r.text(), Method: r.text(), Unique: r.flag(), Partial: r.flag()}
-	primary, valid, excludes, positions := r.flag(), r.flag(), r.flag(), r.numbers()
+	primary, immediate, valid, excludes, positions := r.flag(), r.flag(), r.flag(), r.flag(), r.numbers()
 	columns, computed, filtered := catalogColumns(relation, positions), r.variables(relation), r.variables(relation)
 	if printed := r.text(); json.Unmarshal([]byte(printed), &index.Keys) != nil {
 		index.Keys = relation.ColumnNames(columns)
@@ -236,7 +236,7 @@ func (l *catalogLoader) index(r *catalogRow) {
 	index.Partial = index.Partial || !valid
 	relation.Indexes = append(relation.Indexes, index)
 	if primary {
-		relation.PrimaryKey = columns
+		relation.PrimaryKey, relation.KeyDeferrable = columns, !immediate
 	} else if index.Unique && !index.Partial && len(columns) == len(positions) {
 		relation.UniqueKeys = append(relation.UniqueKeys, columns)
 	}

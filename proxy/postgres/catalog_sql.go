@@ -128,7 +128,7 @@ SELECT conrelid, confrelid, conname, conkey, confkey, confdeltype, confupdtype
 FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 ORDER BY conname`
 
 	catalogIndexesSQL = `
-SELECT i.indrelid, c.relname, m.amname, i.indisunique, i.indpred IS NOT NULL, i.indisprimary, i.indisvalid, i.indisexclusion,
+SELECT i.indrelid, c.relname, m.amname, i.indisunique, i.indpred IS NOT NULL, i.indisprimary, i.indimmediate, i.indisvalid, i.indisexclusion,
        array_to_string((i.indkey::int2[])[0:i.indnkeyatts - 1], ' '), i.indexprs, i.indpred,
        CASE WHEN i.indexprs IS NOT NULL THEN
          (SELECT json_agg(pg_get_indexdef(i.indexrelid, k, true) ORDER BY k) FROM generate_series(1, i.indnkeyatts) k) END

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"net"
-	"sync/atomic"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -23,8 +23,8 @@ type Engine struct {
 	connection *config.Connection
 	upstream   *pgconn.Config
 	server     protocol.Server
-	// mayNotLimitTempFiles is set once the upstream account turns out to lack the right.
-	mayNotLimitTempFiles atomic.Bool
+	// unavailable holds the names of the optional settings that the server has turned down.
+	unavailable sync.Map
 }
 
 // New prepares the engine of a connection. It connects to nothing.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,11 +17,8 @@ import (
 	protocol "github.com/sqlward/sqlward/wire/postgres"
 )
 
-const (
-	tempFileLimit = "4GB"
-	// idleGrace lets sqlward end an idle transaction first, and say why.
-	idleGrace = 2 * time.Second
-)
+// idleGrace lets sqlward end an idle transaction first, and say why.
+const idleGrace = 2 * time.Second
 
 // fixedSettings hold in every upstream session, whatever the server's defaults. They are start-up
 // parameters, so that RESET and DISCARD come back to them.
@@ -28,6 +26,16 @@ var fixedSettings = map[string]string{
 	"default_transaction_read_only": "on",
 	"standard_conforming_strings":   "on",
 }
+
+// optionalSettings are like fixedSettings, where the server has them and the account may set them.
+var optionalSettings = map[string]string{
+	"temp_file_limit": "4GB",
+	// From version 16, count(DISTINCT salary) would otherwise hand the rows to array_agg(name) in order of salary.
+	"enable_presorted_aggregate": "off",
+}
+
+// settingRefusals are the SQLSTATEs of a setting that does not exist, and of one that the account may not set.
+var settingRefusals = []string{"42704", "42501"}
 
 // openSession connects for an admitted client, with the server's own limits as the second line of defence.
 func (e *Engine) openSession(ctx context.Context, terms wire.Terms) (*protocol.Upstream, error) {
@@ -38,7 +46,7 @@ func (e *Engine) openSession(ctx context.Context, terms wire.Terms) (*protocol.U
 	for _, setting := range terms.Settings {
 		settings[setting.Name] = setting.Value
 	}
-	conn, err := e.connectLimitingTempFiles(ctx, terms.Database, settings)
+	conn, err := e.connectWithOptional(ctx, terms.Database, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -63,17 +71,23 @@ func milliseconds(d time.Duration) string {
 	return strconv.FormatInt(min(max(d.Milliseconds(), 1), math.MaxInt32), 10)
 }
 
-func (e *Engine) connectLimitingTempFiles(ctx context.Context, database string, settings map[string]string) (*pgconn.PgConn, error) {
-	if !e.mayNotLimitTempFiles.Load() {
-		limited := maps.Clone(settings)
-		limited["temp_file_limit"] = tempFileLimit
-		conn, err := e.connect(ctx, database, limited)
-		if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || !strings.Contains(refused.Message, "temp_file_limit") {
-			return conn, err
+func (e *Engine) connectWithOptional(ctx context.Context, database string, required map[string]string) (*pgconn.PgConn, error) {
+	settings := maps.Clone(required)
+	for name, value := range optionalSettings {
+		if _, unavailable := e.unavailable.Load(name); !unavailable {
+			settings[name] = value
 		}
-		e.mayNotLimitTempFiles.Store(true)
 	}
-	return e.connect(ctx, database, settings)
+	conn, err := e.connect(ctx, database, settings)
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		for name := range optionalSettings {
+			if settings[name] != "" && strings.Contains(refused.Message, name) && slices.Contains(settingRefusals, refused.Code) {
+				e.unavailable.Store(name, true)
+				return e.connectWithOptional(ctx, database, required)
+			}
+		}
+	}
+	return conn, err
 }
 
 func (e *Engine) connect(ctx context.Context, database string, settings map[string]string) (*pgconn.PgConn, error) {

@@ -44,6 +44,14 @@ func TestMasksKeepTheirTypesInTextAndBinary(t *testing.T) {
 	})
 }
 
+func TestCountingDistinctSecretsDoesNotRankTheRows(t *testing.T) {
+	onEach(t, "UPDATE people SET salary = 100 - id;", func(t *testing.T, s stage) {
+		c := s.connect(t, "reader")
+		c.run(t, "RESET ALL")
+		want(t, c.run(t, "SELECT count(DISTINCT salary), array_agg(id) FROM people WHERE id <= 3"), "3|{1,2,3}")
+	})
+}
+
 func TestExtensionTextTypesGetAStandIn(t *testing.T) {
 	onEach(t, "CREATE EXTENSION citext; ALTER TABLE people ALTER ssn TYPE citext;", func(t *testing.T, s stage) {
 		want(t, s.connect(t, "reader").run(t, "SELECT ssn FROM people WHERE id = 1"), "[redacted]")
