@@ -101,7 +101,7 @@ func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Te
 		session.Close()
 		return nil, refusal
 	}
-	session.identity.Event, session.identity.QueryOnly = audit.Statement, g.origin.QueryOnly
+	session.identity.Event, session.identity.QueryOnly, session.identity.Proposes = audit.Statement, g.origin.QueryOnly, g.origin.Proposes
 	return session, nil
 }
 

@@ -103,7 +103,7 @@ func (g *guard) verdict(request policy.Request) *policy.Verdict {
 	}
 	verdict := g.judge.cache.Judge(request)
 	if g.origin.Proposes {
-		verdict = g.forProposing(request.SQL, verdict)
+		verdict = ForProposing(g.judge.Role(), request.SQL, verdict)
 	}
 	if g.approved {
 		verdict = asApproved(verdict)

@@ -14,12 +14,12 @@ import (
 
 var errNowAllowed = policy.Refuse(policy.StatementDenied, "the policy has changed since this statement was prepared; prepare it again")
 
-// forProposing adjusts a verdict for a session that is there to make changes, where a person may read what sqlward can't.
-func (g *guard) forProposing(sql string, verdict *policy.Verdict) *policy.Verdict {
+// ForProposing adjusts a verdict for a session that is there to make changes, where a person may read what sqlward can't.
+func ForProposing(role *policy.Role, sql string, verdict *policy.Verdict) *policy.Verdict {
 	switch refusal := verdict.Refusal; {
 	case refusal == nil && verdict.Kind != policy.KindWrite:
 		return denial(policy.Refuse(policy.StatementDenied, "this statement changes nothing; send a read with query"))
-	case refusal == nil || refusal.Code != policy.Unparsable || policy.CheckText(sql) != nil || g.judge.Role().Decide(policy.Other) != policy.Ask:
+	case refusal == nil || refusal.Code != policy.Unparsable || policy.CheckText(sql) != nil || role.Decide(policy.Other) != policy.Ask:
 		return verdict
 	}
 	return &policy.Verdict{

@@ -45,6 +45,9 @@ func (r *Record) appendLine(b []byte) []byte {
 	if r.QueryOnly {
 		b = append(b, `,"query_only":true`...)
 	}
+	if r.Proposes {
+		b = append(b, `,"proposes":true`...)
+	}
 	b = appendText(b, `,"verdict":`, string(r.Verdict))
 	b = appendText(b, `,"code":`, r.Code)
 	b = appendText(b, `,"reason":`, reason)

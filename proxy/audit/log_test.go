@@ -75,7 +75,7 @@ var full = Record{
 	Agent: "a", Call: "c", Tool: "query", Arguments: `{"sql":"SELECT 1"}`,
 	Person: "operator", Role: "analyst", Client: "127.0.0.1:5", Application: "psql", Connection: "shop", Database: "shop",
 	Statement: "SELECT email, password_hash\nFROM \"café\"", Verdict: policy.Allow, Code: "row_limit", Reason: "why",
-	SearchPath: "hr", QueryOnly: true, Stage: AfterPolicy,
+	SearchPath: "hr", QueryOnly: true, Proposes: true, Stage: AfterPolicy,
 	Tables: []string{"public.a", "public.b"}, Masked: []string{"email"},
 	Rows: 3, Duration: 1500 * time.Microsecond, Outcome: Stopped, Error: "57014",
 }

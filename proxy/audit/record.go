@@ -37,6 +37,8 @@ type Record struct {
 	SearchPath string `json:"search_path"`
 	// QueryOnly says that the session takes only single reads, as MCP's query tool does.
 	QueryOnly bool `json:"query_only"`
+	// Proposes says that the session is there to make changes, as MCP's propose_change is.
+	Proposes bool `json:"proposes"`
 
 	Verdict policy.Decision `json:"verdict"`
 	Code    string          `json:"code"`

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/audit/listing"
 	"github.com/sqlward/sqlward/wire"
@@ -77,6 +78,9 @@ func (r *Replay) judge(record *audit.Record, st *seat, request policy.Request) *
 		return sql, ok
 	}
 	verdict := st.decide(request)
+	if record.Proposes && st.judge != nil {
+		verdict = proxy.ForProposing(st.judge.Role(), request.SQL, verdict)
+	}
 	if step := firstStep(verdict); step.Op == policy.OpPrepare && verdict.Inner != "" && record.Outcome == audit.Done {
 		r.prepared[preparedName{record.Session, step.Name}] = verdict.Inner
 	}
@@ -119,6 +123,8 @@ func unjudged(record *audit.Record, now *policy.Verdict) string {
 	switch {
 	case record.Stage == audit.BeforePolicy:
 		return fmt.Sprintf("it was refused (%s) before the policy saw it", record.Code)
+	case record.Stage == audit.AfterPolicy && record.Outcome == "" && now.Decision == policy.Ask:
+		return fmt.Sprintf("it needs approval, and was refused (%s) for another reason", record.Code)
 	case record.HidesPassword():
 		return "a password in it was hidden from the log"
 	case record.Code == string(policy.Unparsable) && strings.ContainsRune(record.Statement, utf8.RuneError):
