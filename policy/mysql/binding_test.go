@@ -72,12 +72,14 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		unparsable    | SELECT 1 FROM products TABLESAMPLE REGIONS()
 		unparsable    | SELECT 1111111111111111111111111111111111111111111111111111111111111111111111111111111111111111111
 		# Every branch of a recursive query meets what a later one has moved.
-		allow 1=redact | WITH RECURSIVE r (a, b, c) AS (SELECT card, card, ssn FROM payments, customers UNION ALL SELECT b, b, c FROM r UNION ALL SELECT a, c, c FROM r) SELECT a FROM r
+		allow 1=redact | WITH RECURSIVE r (a, b, c) AS (SELECT card, card, ssn FROM payments, customers WHERE FALSE UNION ALL SELECT b, b, c FROM r UNION ALL SELECT a, c, c FROM r) SELECT a FROM r
 		# Index hints
 		allow         | SELECT id FROM customers FORCE INDEX (PRIMARY) IGNORE INDEX (email)
 		sensitive_use | SELECT id FROM customers FORCE INDEX (email)
 		sensitive_use | SELECT id FROM customers USE INDEX FOR ORDER BY (EMA)
 		# Functions
+		allow         | SELECT created_at + INTERVAL (id * mod(7, 4)) DAY, interval (1, 2) FROM customers
+		sensitive_use | SELECT created_at + INTERVAL (salary) DAY FROM customers
 		allow         | SELECT char(65), convert('a' USING utf8mb4), mod(5, 2), interval(1, 2), if(1, 2, 3), CURRENT_USER, database(), {d '2026-01-01'}, DATE '2026-01-01' - INTERVAL 1 DAY
 		allow         | SELECT shop.with_tax(1), WITH_TAX (1), weight_string('a'), get_format(DATE, 'ISO'), cast('1' AS signed), BINARY 'a', N'a', @unset
 		function_denied | SELECT TRIM (1), trim(name) FROM products

@@ -24,11 +24,36 @@ func (t *translator) parse(c cursor, code policy.Code) ast.StmtNode {
 	tree, err := parseUnder(0, text)
 	if err != nil {
 		// Some drivers ask for IGNORE_SPACE. Without it, the server finds either the same tree or a stored function.
-		if tree, _ = parseUnder(tidb.ModeIgnoreSpace, text); tree == nil {
+		if tree, _ = parseUnder(tidb.ModeIgnoreSpace, signIntervals(text)); tree == nil {
 			t.refuseSyntax(code, text, err)
 		}
 	}
 	return tree
+}
+
+// signIntervals turns INTERVAL (n) DAY into INTERVAL+(n) DAY, which means the same and keeps every offset.
+// The parser would take the bracket for that of the function INTERVAL(n, a, b), which always has a comma.
+func signIntervals(text string) string {
+	signed := []byte(text)
+	var gaps []int // for each open bracket, the offset of the space after INTERVAL, or zero
+	var previous policy.Token
+	for token := lex(text, 0); token.Kind != policy.TokenEnd; previous, token = token, lex(text, token.End) {
+		switch spelled, last := text[token.Start:token.End], len(gaps)-1; {
+		case spelled == "(":
+			gaps = append(gaps, 0)
+			if lowerASCII(text[previous.Start:previous.End]) == "interval" && text[previous.End] == ' ' {
+				gaps[last+1] = previous.End
+			}
+		case spelled == "," && last >= 0:
+			gaps[last] = 0
+		case spelled == ")" && last >= 0:
+			if gaps[last] > 0 {
+				signed[gaps[last]] = '+'
+			}
+			gaps = gaps[:last]
+		}
+	}
+	return string(signed)
 }
 
 func parseUnder(mode tidb.SQLMode, text string) (tree ast.StmtNode, err error) {
