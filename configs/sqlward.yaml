@@ -6,6 +6,9 @@
 # The audit log and other state. The default is ~/.local/state/sqlward.
 state_dir: state
 
+# A listener that other machines can reach needs this, or `tls: off`.
+# tls: {cert: tls.crt, key: tls.key}
+
 mcp:
   listen: 127.0.0.1:6480 # MCP over HTTP, at /mcp
 

@@ -36,3 +36,31 @@ func TestTheWaitIsExactlyLongEnough(t *testing.T) {
 		t.Errorf("the wait of %s is wrong", wait)
 	}
 }
+
+func TestWindowsThatShareAStoreCountEverythingOnce(t *testing.T) {
+	const budget = 10
+	store, now := map[time.Time]int64{}, time.Unix(0, 0)
+	windows := []*window{{span: time.Minute}, {span: time.Minute}}
+	sync := func(w *window) {
+		for _, news := range w.unstored() {
+			store[news.until] += news.count
+			w.noteStored(news.until, news.count)
+		}
+		for until, total := range store {
+			w.adopt(until, total)
+		}
+	}
+	taken := 0
+	for i := range 3 * budget {
+		now = now.Add(700 * time.Millisecond)
+		w := windows[i%2]
+		sync(w)
+		if w.take(now, budget) == 0 {
+			taken++
+		}
+		sync(w)
+	}
+	if taken != budget || windows[0].take(now.Add(time.Minute), budget) != 0 {
+		t.Errorf("%d were taken, or the budget never came back", taken)
+	}
+}

@@ -86,9 +86,7 @@ listen mysql
 `
 
 func haproxy(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
-	program, err := install.Package{
-		Name: "haproxy", File: "haproxy", Dirs: []string{"/usr/sbin"}, Apt: []string{"haproxy"}, Brew: "haproxy",
-	}.Get(ctx)
+	program, err := install.HAProxy.Get(ctx)
 	return program.Command(ctx, "-db", "-f", "haproxy.cfg"),
 		errors.Join(err, dir.WriteFile("haproxy.cfg", fmt.Sprintf(haproxyConfig, addr, db.Addr())))
 }

@@ -33,6 +33,9 @@ type Package struct {
 	Maven string   // the coordinates of a jar
 }
 
+// HAProxy is the benchmarks' plain relay, and the balancer before a fleet.
+var HAProxy = Package{Name: "haproxy", File: "haproxy", Dirs: []string{"/usr/sbin"}, Apt: []string{"haproxy"}, Brew: "haproxy"}
+
 // A Tool is a file of an installed package.
 type Tool struct {
 	Path string
