@@ -124,7 +124,13 @@ func TestOtherSchemasAndDatabases(t *testing.T) {
 
 func TestFiveThousandTables(t *testing.T) {
 	const count, batch = 5000, 250
-	testdb.Each(t, []testdb.Kind{testdb.Postgres18, testdb.MariaDB}, func(t *testing.T, s *testdb.Server) {
+	testdb.Each(t, []testdb.Kind{testdb.Postgres18, testdb.MariaDB}, func(t *testing.T, shared *testdb.Server) {
+		// A MySQL catalog covers the whole server, so these tables would slow every other test on a shared one.
+		s, err := testdb.Start(t.Context(), shared.Kind)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = s.Stop() })
 		db := s.Empty(t)
 		for first := 0; first < count; first += batch {
 			var sql strings.Builder
