@@ -10,8 +10,12 @@ import (
 	"github.com/sqlward/sqlward/proxy/sharing"
 )
 
-// historyInterval is how often notes, and in a fleet the audit log's records, go to the state store.
-const historyInterval = 500 * time.Millisecond
+const (
+	// historyInterval is how often notes, and in a fleet the audit log's records, go to the state store.
+	historyInterval = 500 * time.Millisecond
+	// indexTimeout leaves time to prune a full index.
+	indexTimeout = 30 * time.Second
+)
 
 // History is the index of what agents and people did.
 func (s *Server) History() *activity.Index { return s.history }
@@ -42,17 +46,24 @@ func (s *Server) keepHistory() {
 			return
 		case <-tick:
 		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(s.life), storeTimeout)
-		err := s.notes.Flush(ctx)
-		if s.state.Fleet {
-			err = errors.Join(err, s.history.CatchUp(ctx))
-		}
-		cancel()
-		if err != nil && !failing {
+		err := s.storeHistory()
+		if err != nil && !failing && s.life.Err() == nil {
 			s.log.Warn("cannot store activity for the console; the audit log is not affected", "error", err)
 		}
 		failing = err != nil
 	}
+}
+
+func (s *Server) storeHistory() error {
+	// Responses that a flush has taken are lost if it is cut short, so Close waits for it.
+	flushing, cancel := context.WithTimeout(context.Background(), storeTimeout)
+	defer cancel()
+	if err := s.notes.Flush(flushing); err != nil || !s.state.Fleet {
+		return err
+	}
+	indexing, cancel := context.WithTimeout(s.life, indexTimeout)
+	defer cancel()
+	return s.history.CatchUp(indexing)
 }
 
 // finishHistory follows the closing of the audit log. A replica's files may not outlive it.

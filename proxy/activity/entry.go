@@ -46,14 +46,14 @@ const (
 	// Asked needed a person's approval.
 	Asked  Status = "asked"
 	Failed Status = "failed"
-	// ByPerson is a decision or a change to what is shared.
+	// ByPerson is a decision, a run of a proposal, or a change to what is shared.
 	ByPerson Status = "person"
 )
 
 // Status sums up the verdict and the outcome.
 func (e *Entry) Status() Status {
 	switch {
-	case e.Person != "" && e.Event != audit.Statement:
+	case e.Person != "" || e.Proposal != "" && e.Verdict == policy.Allow:
 		return ByPerson
 	case e.Verdict == policy.Ask || e.Code == string(policy.ApprovalRequired):
 		return Asked
@@ -110,5 +110,5 @@ const maxKeyBytes = 200
 
 // asKey makes any text one that both stores take.
 func asKey(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxKeyBytes)], "\x00", ""), "")
+	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxKeyBytes)], "\x00", "\uFFFD"), "\uFFFD")
 }

@@ -96,7 +96,7 @@ func (b *batch) add(e *Entry, line []byte) {
 	switch status {
 	case Allowed, Failed:
 		count.Allowed++
-	case Refused, Asked:
+	case Refused:
 		count.Refused++
 	}
 	b.counts[key] = count

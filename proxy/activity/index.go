@@ -27,11 +27,13 @@ const (
 // An Index is the searchable copy of the audit log in the state store. It is safe for concurrent use, and several
 // processes may feed it from one folder. It does nothing by itself: whoever wants it current calls CatchUp.
 type Index struct {
-	store    *state.Store
-	dir      string
-	capacity int64
-	added    atomic.Int64
-	behind   atomic.Int64
+	store *state.Store
+	dir   string
+	// These are mostEntries and searchDepth, but for tests.
+	capacity, searchDepth int64
+
+	added  atomic.Int64
+	behind atomic.Int64
 
 	mu sync.Mutex
 	// progress mirrors the store's. It is nil when it must be read again.
@@ -62,7 +64,7 @@ func (s stretch) end() int64 { return min(s.start+stretchBytes, s.info.Size()) }
 
 // NewIndex returns the index that is fed from the audit files in dir.
 func NewIndex(store *state.Store, dir string) *Index {
-	return &Index{store: store, dir: dir, capacity: mostEntries, stalled: map[stretchID]int64{}}
+	return &Index{store: store, dir: dir, capacity: mostEntries, searchDepth: searchDepth, stalled: map[stretchID]int64{}}
 }
 
 // Behind is how many bytes of the log the last CatchUp left unread.

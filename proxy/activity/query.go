@@ -74,7 +74,7 @@ func (x *Index) List(ctx context.Context, filter Filter, before ID) (Page, error
 	sift := strings.Join(append([]string{"TRUE"}, c.parts[walked:]...), " AND ")
 
 	entries, err := x.entries(ctx, fmt.Sprintf("SELECT %s FROM (SELECT * %s LIMIT %d) AS walked WHERE %s ORDER BY at DESC, tie DESC LIMIT %d",
-		entryColumns, walk, searchDepth, sift, PageSize+1), c.args...)
+		entryColumns, walk, x.searchDepth, sift, PageSize+1), c.args...)
 	if err != nil {
 		return Page{}, err
 	}
@@ -82,7 +82,7 @@ func (x *Index) List(ctx context.Context, filter Filter, before ID) (Page, error
 	if len(entries) > PageSize {
 		entries, page.Older = entries[:PageSize], entries[PageSize-1].ID
 	} else if len(c.parts) > walked {
-		err = x.store.QueryRowContext(ctx, fmt.Sprintf("SELECT at, tie %s LIMIT 1 OFFSET %d", walk, searchDepth-1), c.args[:2+walked]...).
+		err = x.store.QueryRowContext(ctx, fmt.Sprintf("SELECT at, tie %s LIMIT 1 OFFSET %d", walk, x.searchDepth-1), c.args[:2+walked]...).
 			Scan(&page.Older.at, &page.Older.tie)
 	}
 	if page.Entries = withoutFinishedStarts(entries); errors.Is(err, sql.ErrNoRows) {
@@ -132,7 +132,7 @@ func (x *Index) entries(ctx context.Context, query string, args ...any) ([]Entry
 	return entries, err
 }
 
-// A Count is of the statements and calls in a span of time. One that waits for approval counts as refused.
+// A Count is of the statements and calls in a span of time. A proposal is neither allowed nor refused.
 type Count struct{ Allowed, Refused int64 }
 
 // Counts gives those of n spans in a row from a time on. It heeds only the filter's role and connection.

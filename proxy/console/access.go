@@ -160,7 +160,7 @@ func (p *accessPage) tableNode(v *visit, table sharing.Table, within *policy.Pla
 }
 
 func (c *Console) apply(v *visit, change sharing.Change) (string, error) {
-	return change.Connection + ": " + change.Summary, c.server.Share(v.Context(), v.person, change)
+	return "Saved: " + change.Summary, c.server.Share(v.Context(), v.person, change)
 }
 
 func (c *Console) moveSwitch(v *visit) (string, error) {
@@ -184,7 +184,7 @@ func (c *Console) moveSwitch(v *visit) (string, error) {
 }
 
 func (c *Console) stopAll(v *visit) (string, error) {
-	return "all sharing is off", c.server.StopAllSharing(v.Context(), v.person)
+	return "All sharing is off", c.server.StopAllSharing(v.Context(), v.person)
 }
 
 func (c *Console) widen(v *visit) (string, error) {

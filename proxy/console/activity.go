@@ -135,11 +135,11 @@ func (v *visit) bySession(entries []activity.Entry) (sessions []*session) {
 }
 
 func (s screen) entryRow(e *activity.Entry) entryRow {
-	row := entryRow{Entry: e, Label: statusLabel(e), SQL: s.sql(e.Connection, e.Statement)}
+	row := entryRow{Entry: e, Label: statusLabel(e), SQL: s.briefSQL(e.Connection, e.Statement)}
 	switch {
 	case e.Event == audit.Call:
 		_, arguments := s.arguments(e.Connection, e.Arguments)
-		row.SQL, row.Text = arguments.SQL, cmp.Or(arguments.Table, arguments.Text, arguments.ID)
+		row.SQL, row.Text = brief(arguments.SQL), cmp.Or(arguments.Table, arguments.Text, arguments.ID)
 	case e.Event == audit.Sharing:
 		row.Text = e.Reason
 		if e.Connection != "" {
@@ -150,12 +150,14 @@ func (s screen) entryRow(e *activity.Entry) entryRow {
 	default:
 		row.Text = s.prose(e.Reason)
 	}
-	row.SQL, row.Text = brief(row.SQL), brief(row.Text)
+	row.Text = brief(row.Text)
 	return row
 }
 
 func statusLabel(e *activity.Entry) string {
 	switch status := e.Status(); {
+	case status == activity.ByPerson && e.Event == audit.Statement:
+		return e.Client // "dry run" or "approval"
 	case status == activity.ByPerson:
 		return cmp.Or(string(e.Outcome), string(e.Event))
 	case status == activity.Asked:

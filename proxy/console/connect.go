@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/proxy/roleapi"
 	"github.com/sqlward/sqlward/proxy/setup"
 )
 
@@ -25,8 +26,8 @@ type connectPage struct {
 	Preview setup.Preview
 	Problem string
 	Local   bool
-	// MCPListen is empty if MCP is not served over HTTP.
-	MCPListen string
+	// MCPURL is empty if MCP is not served over HTTP.
+	MCPURL string
 }
 
 func (c *Console) showConnect(v *visit) error {
@@ -35,7 +36,10 @@ func (c *Console) showConnect(v *visit) error {
 		if err != nil {
 			return nil, err
 		}
-		page := &connectPage{Role: connect.Agent.Role, Roles: roleOptions(v.config, connect.Agent.Role), Local: v.isLocal(), MCPListen: v.config.MCP.Listen}
+		page := &connectPage{Role: connect.Agent.Role, Roles: roleOptions(v.config, connect.Agent.Role), Local: v.isLocal()}
+		if address := v.config.MCP.Listen; address != "" {
+			page.MCPURL = scheme(v.config) + address + roleapi.PathTools
+		}
 		for _, client := range append(setup.Clients(), "") {
 			o := option{Value: client, Label: cmp.Or(clientLabels[client], client), Link: v.link("client", cmp.Or(client, "other")), Chosen: client == connect.Client}
 			if page.Clients = append(page.Clients, o); o.Chosen {

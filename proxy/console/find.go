@@ -26,9 +26,12 @@ func Find(ctx context.Context, cfg *config.Config) (address string, ok bool) {
 		return "", false
 	}
 	_ = conn.Close() // nothing was sent
-	scheme := "http://"
+	return cmp.Or(cfg.Admin.URL, scheme(cfg)+address), true
+}
+
+func scheme(cfg *config.Config) string {
 	if cfg.TLS.Cert != "" {
-		scheme = "https://"
+		return "https://"
 	}
-	return cmp.Or(cfg.Admin.URL, scheme+address), true
+	return "http://"
 }

@@ -16,7 +16,7 @@ func (c *Console) showProposals(v *visit) error {
 		all, err := c.server.Proposals(v.Context())
 		var page proposalsPage
 		for _, p := range all {
-			p.SQL, p.Reason = brief(v.sql(p.Connection, p.SQL)), brief(v.value(p.Reason))
+			p.SQL, p.Reason = v.briefSQL(p.Connection, p.SQL), brief(v.value(p.Reason))
 			if p.Status == proposal.Waiting || p.Status == proposal.Running {
 				page.Open = append(page.Open, p)
 			} else {
@@ -53,6 +53,7 @@ func (c *Console) showProposal(v *visit) error {
 			page.Warning = proposal.UnanalysedWarning
 		}
 		p.SQL, p.Reason, p.Outcome = v.sql(p.Connection, p.SQL), v.prose(p.Reason), v.prose(p.Outcome)
+		p.Upstream = v.value(p.Upstream)
 		for i := range p.Params {
 			p.Params[i].Text = v.value(p.Params[i].Text)
 		}
@@ -116,11 +117,11 @@ func (c *Console) commit(v *visit) (string, error) {
 	if p.Status != proposal.Committed {
 		return "", fmt.Errorf("the proposal's status is %s: %s", p.Status, v.prose(p.Outcome))
 	}
-	return "the change is committed", nil
+	return "The change is committed", nil
 }
 
 func (c *Console) reject(v *visit) (string, error) {
-	return "the proposal is rejected", v.proposalError(c.server.Reject(v.Context(), v.person, v.PathValue("id"), v.PostForm.Get("reason")))
+	return "The proposal is rejected", v.proposalError(c.server.Reject(v.Context(), v.person, v.PathValue("id"), v.PostForm.Get("reason")))
 }
 
 // proposalError hides, while presenting, any error but those whose words are sqlward's own.

@@ -106,12 +106,23 @@ func highlight(sql string) []span {
 	return append(spans, span{"", sql[end:]})
 }
 
-const briefLength = 240
+const (
+	briefLength = 240
+	// briefSource is as much of a text as is looked at for its brief, however much of that is space.
+	briefSource = 16 * briefLength
+)
+
+func (s screen) briefSQL(connection, text string) string {
+	if len(text) > briefSource {
+		text = text[:briefSource-len("…")] + "…"
+	}
+	return brief(s.sql(connection, text))
+}
 
 // brief gives the start of a text, on one line.
 func brief(text string) string {
-	start := strings.Join(strings.Fields(text[:min(len(text), 16*briefLength)]), " ")
-	if len(start) <= briefLength && len(text) <= 16*briefLength {
+	start := strings.Join(strings.Fields(text[:min(len(text), briefSource)]), " ")
+	if len(start) <= briefLength && len(text) <= briefSource {
 		return start
 	}
 	return strings.ToValidUTF8(start[:min(len(start), briefLength)], "") + "…"

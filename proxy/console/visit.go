@@ -86,7 +86,7 @@ func (do action) andReturn(v *visit) error {
 		v.setCookie(noticeCookie, tone+" "+text[:min(len(text), maxNotice)], time.Minute)
 	}
 	back := &url.URL{Path: "/"}
-	if from, err := url.Parse(v.Referer()); err == nil && from.Host == v.Host && from.Path != loginPath {
+	if from, err := url.Parse(v.Referer()); err == nil && from.Path != loginPath {
 		back.Path, back.RawQuery = "/"+strings.TrimLeft(from.Path, `/\`), from.RawQuery
 	}
 	v.redirect(back.String())

@@ -94,43 +94,47 @@ func (t *Tree) Table(place policy.Place) *Table {
 }
 
 // With gives the change that shares or withholds one database or table, and leaves the rest as it is.
-// A database whose tables are then all shared is shared whole, and so are the tables made in it later.
 func (t *Tree) With(place policy.Place, shared bool) Change {
-	within, moved := t.Access.Within(), policy.NewPlaces([]policy.Place{place})
-	var places []policy.Place
-	// What is not in the tree just now, such as a table that is closed, keeps its state.
-	unseen := map[policy.Place]bool{}
-	for _, listed := range t.Access.Places {
-		unseen[listed] = !moved.Holds(listed)
-	}
-	whole := 0
-	for _, database := range t.Databases {
-		var tables []policy.Place
-		for _, table := range database.Tables {
-			if isMoved := moved.Holds(table.Place); isMoved && shared || !isMoved && within.Holds(table.Place) {
-				tables = append(tables, table.Place)
-			}
-			delete(unseen, table.Place)
-			delete(unseen, policy.Place{Database: table.Place.Database, Schema: table.Schema})
-		}
-		delete(unseen, database.Place)
-		touched := place == database.Place || policy.NewPlaces([]policy.Place{database.Place}).Holds(place)
-		if len(tables) == len(database.Tables) && (touched || within.Holds(database.Place)) {
-			tables, whole = []policy.Place{database.Place}, whole+1
-		}
-		places = append(places, tables...)
-	}
-	if shared && whole == len(t.Databases) {
+	places := t.placesWith(place, shared)
+	isPartial := func(database Database) bool { return !slices.Contains(places, database.Place) }
+	if shared && !slices.ContainsFunc(t.Databases, isPartial) {
 		return Widen(t.Connection)
 	}
+	change := NarrowTo(t.Connection, places)
+	change.Summary, change.Widens = PlaceName(place)+" is no longer shared", shared
+	if shared {
+		change.Summary = PlaceName(place) + " is shared"
+	}
+	return change
+}
+
+// placesWith lists a database whole once its last table is ticked, so that the tables made in it later are shared too.
+func (t *Tree) placesWith(place policy.Place, shared bool) (places []policy.Place) {
+	within, moved := t.Access.Within(), policy.NewPlaces([]policy.Place{place})
+	seen := map[policy.Place]bool{}
+	for _, database := range t.Databases {
+		var tables []policy.Place
+		touched := false
+		for _, table := range database.Tables {
+			isShared := within.Holds(table.Place)
+			if moved.Holds(table.Place) {
+				isShared, touched = shared, true
+			}
+			if isShared {
+				tables = append(tables, table.Place)
+			}
+			seen[table.Place], seen[policy.Place{Database: table.Place.Database, Schema: table.Place.Schema}] = true, true
+		}
+		if len(tables) == len(database.Tables) && (touched || within.Holds(database.Place)) {
+			tables = []policy.Place{database.Place}
+		}
+		places, seen[database.Place] = append(places, tables...), true
+	}
+	// What is not in the tree just now, such as a table that is closed, stays shared.
 	for _, listed := range t.Access.Places {
-		if unseen[listed] {
+		if !seen[listed] && !moved.Holds(listed) {
 			places = append(places, listed)
 		}
 	}
-	change := NarrowTo(t.Connection, places)
-	if change.Summary, change.Widens = PlaceName(place)+" is shared", shared; !shared {
-		change.Summary = PlaceName(place) + " is no longer shared"
-	}
-	return change
+	return places
 }

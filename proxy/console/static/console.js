@@ -65,8 +65,8 @@ function toast(text, link) {
   element.className = "toast";
   element.textContent = text;
   if (link) element.href = link;
+  byId("toasts").querySelector(element.tagName)?.remove();
   byId("toasts").append(element);
-  if (byId("toasts").children.length > 3) byId("toasts").firstChild.remove();
   setTimeout(() => element.remove(), link ? 12000 : 4000);
 }
 
@@ -101,7 +101,7 @@ document.addEventListener("click", (event) => {
   const source = byId(event.target.closest("[data-copy]")?.dataset.copy);
   if (source) {
     getSelection().selectAllChildren(source); // which is all that can be done without HTTPS or loopback
-    navigator.clipboard?.writeText(source.textContent).then(() => toast("copied"));
+    navigator.clipboard?.writeText(source.textContent).then(() => toast("Copied"));
   }
 });
 
