@@ -128,6 +128,8 @@ type Result struct {
 	// NeedsPlan and NeedsParams say that an allowed statement may yet be refused, on its plan or its parameters' values.
 	NeedsPlan   bool `json:"needs_plan"`
 	NeedsParams bool `json:"needs_params"`
+	// NeedsOwner says that it stops a session, which it may only if that is the role's own.
+	NeedsOwner bool `json:"needs_owner,omitempty"`
 
 	scanRows int64
 }
@@ -166,7 +168,7 @@ func (c *Checker) Statement(ctx context.Context, s Session, sql string) (*Result
 	}
 	if verdict.Decision != policy.Deny {
 		r.NeedsPlan, r.NeedsParams, r.scanRows = verdict.NeedsPlan, verdict.NeedsParams, st.judge.Role().Limits.ScanRows
-		r.Columns = columnsOf(verdict)
+		r.Columns, r.NeedsOwner = columnsOf(verdict), firstStep(verdict).Op == policy.OpKillQuery
 	}
 	return r, nil
 }

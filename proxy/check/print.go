@@ -23,6 +23,9 @@ func (r *Result) Print(out io.Writer) {
 	if r.NeedsParams {
 		fmt.Fprintln(out, "The verdict also depends on its parameters: write their values into the statement to judge them.")
 	}
+	if r.NeedsOwner {
+		fmt.Fprintln(out, "It is refused unless the session that it stops is the role's own.")
+	}
 	if len(r.Tables) > 0 {
 		fmt.Fprintln(out, "\ntables:", listing.OneLine(strings.Join(r.Tables, ", ")))
 	}

@@ -28,6 +28,11 @@ func (d *database) reviewAccount(needs *engine.Needs) {
 	for _, power := range d.Powers {
 		d.add(serverPowers, "", power)
 	}
+	reads, writes := extraReads, extraWrites
+	if len(d.unread) > 0 {
+		reads.Fix += ", unless a function whose body cannot be read needs these"
+		writes.Fix = reads.Fix
+	}
 	for _, relation := range d.catalog.Relations {
 		if relation.System || relation.Kind == policy.Sequence {
 			continue
@@ -38,9 +43,9 @@ func (d *database) reviewAccount(needs *engine.Needs) {
 			extra &^= engine.Alter
 		}
 		if extra&engine.Read != 0 {
-			d.add(extraReads, "", d.name(relation))
+			d.add(reads, "", d.name(relation))
 		}
-		d.addRights(extraWrites, relation, extra&^engine.Read)
+		d.addRights(writes, relation, extra&^engine.Read)
 		d.addRights(missingRight, relation, needs.Tables[relation]&^held&(engine.Read|engine.ChangeRows))
 	}
 }

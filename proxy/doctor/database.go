@@ -16,6 +16,8 @@ type database struct {
 	code    *code
 	// judges has one for each role of the connection. They go by the config, since sharing can be widened at any time.
 	judges []*policy.Judge
+	// unread names the routines that run with the account's rights and whose bodies cannot be read, so that their needs are unknown.
+	unread []string
 }
 
 func newDatabase(v *visit, dialect policy.Dialect, catalog *policy.Catalog, examination *engine.Examination) *database {

@@ -13,6 +13,7 @@ import (
 	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/engine"
+	"github.com/sqlward/sqlward/proxy/proposal"
 	"github.com/sqlward/sqlward/proxy/sharing"
 	"github.com/sqlward/sqlward/proxy/state"
 )
@@ -164,6 +165,9 @@ func (v *visit) reviewDatabase(ctx context.Context, e engine.Engine, name string
 	}
 	if grants.SQL, err = inspector.Grants(ctx, grants.Account, needs); err != nil {
 		return nil, err
+	}
+	for _, routine := range d.unread {
+		grants.SQL = append(grants.SQL, "-- Add whatever "+proposal.VisibleLine(routine)+" needs: it runs as this account, and its body could not be read.")
 	}
 	v.report.Grants = append(v.report.Grants, grants)
 	if !e.SharesCatalog() {

@@ -160,7 +160,9 @@ func (f *needFinder) run(routine *engine.Routine) {
 	if routine.Definer || f.ran[routine] {
 		return
 	}
-	f.ran[routine] = true
+	if f.ran[routine] = true; routine.Body == "" {
+		f.unread = append(f.unread, routine.Schema+"."+routine.Name)
+	}
 	body := f.code.read(routine)
 	for table, rights := range body.tables {
 		if !table.System {

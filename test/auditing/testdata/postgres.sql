@@ -1,0 +1,31 @@
+CREATE SCHEMA back;
+CREATE TABLE people (id serial PRIMARY KEY, name text, email text UNIQUE, salary int, api_token text);
+CREATE TABLE "Notes; etc" (id serial PRIMARY KEY, person int REFERENCES people ON DELETE CASCADE, body text);
+CREATE TABLE tasks (id serial PRIMARY KEY, title text);
+CREATE TABLE task_keys (task int REFERENCES tasks ON DELETE CASCADE, pin text);
+CREATE TABLE back.history (id serial PRIMARY KEY, what text);
+CREATE TABLE back.rates (rate int);
+CREATE TABLE tenants (id int PRIMARY KEY, tenant int, card_number text);
+CREATE TABLE big (id int PRIMARY KEY, kind int);
+CREATE TABLE vault (id int, pin text);
+CREATE TABLE safe (id int, code text);
+CREATE INDEX hashed ON people (md5(email));
+INSERT INTO people (name, email, salary) VALUES ('a', 'a@example.com', 1), ('b', 'b@example.com', 2);
+INSERT INTO tasks (title) VALUES ('t');
+INSERT INTO back.rates VALUES (2);
+INSERT INTO tenants VALUES (1, 1, ''), (2, 2, '');
+INSERT INTO big SELECT i, i FROM generate_series(1, 2000) i;
+
+CREATE FUNCTION rate() RETURNS int LANGUAGE sql AS 'SELECT rate FROM back.rates';
+CREATE FUNCTION priced(int) RETURNS int LANGUAGE sql AS 'SELECT $1 * rate()';
+CREATE FUNCTION pay_of(int) RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT salary FROM people WHERE id = $1';
+CREATE FUNCTION doubled(int) RETURNS int LANGUAGE sql AS 'SELECT $1 * 2';
+CREATE FUNCTION remember() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO back.history (what) VALUES (NEW.email); RETURN NEW; END';
+CREATE TRIGGER remember AFTER UPDATE ON people FOR EACH ROW EXECUTE FUNCTION remember();
+REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA public FROM PUBLIC;
+
+CREATE VIEW v_mine AS SELECT id, card_number FROM tenants WHERE tenant = 1;
+CREATE VIEW v_guarded WITH (security_barrier) AS SELECT id FROM tenants WHERE tenant = 1;
+CREATE VIEW v_rich AS SELECT name FROM people WHERE salary > 1;
+CREATE VIEW v_big AS SELECT id, doubled(kind) AS kind FROM big;
+ANALYZE;
