@@ -122,7 +122,7 @@ func (t *translator) assign(control *policy.Control, name string, value ast.Expr
 		name = readOnlySetting
 	}
 	a := policy.Assignment{Name: name}
-	known := true
+	var known bool
 	switch e := value.(type) {
 	case *ast.DefaultExpr:
 		a.Reset, known = true, e.Name == nil
