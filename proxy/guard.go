@@ -89,6 +89,9 @@ func (g *guard) decide(request policy.Request) *policy.Verdict {
 	if verdict.Refusal == nil {
 		return verdict
 	}
+	if g.snapshot.catalog == g.tracker.catalog.overdue {
+		return verdict // it has waited long enough
+	}
 	if code := verdict.Refusal.Code; code == policy.UnknownName || code == policy.TableDenied || code == policy.FunctionDenied || code == policy.NotShared {
 		if g.use(g.tracker.fresh()) {
 			return g.verdict(request)

@@ -68,7 +68,7 @@ func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
 	s.life, s.endLife = context.WithCancel(context.Background())
 	s.doorsOpen, s.closeDoors = context.WithCancel(s.life)
 	s.portsOpen, s.closePorts = context.WithCancel(s.doorsOpen)
-	s.sharing.term, s.sharing.read, s.sharing.spawn = sharing.Lease, s.readSharing, s.spawn
+	s.sharing = lease[*shared]{term: sharing.Lease, read: s.readSharing, spawn: s.spawn, patience: 2 * storeTimeout, overdue: &shared{}}
 	first, err := s.newLineup(cfg, &lineup{})
 	if err != nil {
 		return nil, err
@@ -87,13 +87,16 @@ func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) spawn(task func()) {
-	if s.beginTask() {
-		go func() {
-			defer s.endTask()
-			task()
-		}()
+// spawn starts a task, unless the server has closed.
+func (s *Server) spawn(task func()) bool {
+	if !s.beginTask() {
+		return false
 	}
+	go func() {
+		defer s.endTask()
+		task()
+	}()
+	return true
 }
 
 func (s *Server) beginTask() bool {

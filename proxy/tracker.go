@@ -14,8 +14,10 @@ import (
 
 const (
 	// catalogTerm is how long a change that someone else makes to the schema can go unseen.
-	catalogTerm    = time.Second
-	inspectTimeout = time.Minute
+	catalogTerm = time.Second
+	// catalogPatience is how long a statement waits for the catalog before it is refused.
+	catalogPatience = 15 * time.Second
+	inspectTimeout  = time.Minute
 	// hangUpAfter closes the session of a tracker that nobody uses.
 	hangUpAfter = time.Minute
 )
@@ -45,7 +47,8 @@ type loadedCatalog struct {
 
 func newTracker(c *connection, database string) *tracker {
 	t := &tracker{connection: c, database: database, log: c.server.log.With("connection", c.config.Name, "database", database)}
-	t.catalog.term, t.catalog.read, t.catalog.spawn = catalogTerm, t.reload, c.server.spawn
+	slow := c.unreachable(engine.Failure{Reason: "its catalog is taking long to read; try again shortly"})
+	t.catalog = lease[*loadedCatalog]{term: catalogTerm, read: t.reload, spawn: c.server.spawn, patience: catalogPatience, overdue: &loadedCatalog{failure: slow}}
 	t.latest.Store(&snapshot{})
 	return t
 }
