@@ -28,7 +28,7 @@ func (a *attempt) describe(effect *engine.Effect) *proposal.DryRun {
 	var changed []*policy.Relation
 	for _, table := range effect.ByTable() {
 		if changes := table.Changes(); len(changes) > 0 {
-			addToDigest(digest, table)
+			addToDigest(digest, table.Table, changes)
 			result.Tables, changed = append(result.Tables, a.show(table.Table, changes)), append(changed, table.Table)
 		}
 	}
@@ -38,10 +38,10 @@ func (a *attempt) describe(effect *engine.Effect) *proposal.DryRun {
 }
 
 // addToDigest leaves out the new values, since a clock or a sequence gives others each time.
-func addToDigest(digest hash.Hash, table engine.TableEffect) {
+func addToDigest(digest hash.Hash, table *policy.Relation, changes []engine.RowChange) {
 	var old []string
 	fresh := 0
-	for _, change := range table.Changes() {
+	for _, change := range changes {
 		if change.Old != nil {
 			old = append(old, change.Old.Encode())
 		}
@@ -50,7 +50,7 @@ func addToDigest(digest hash.Hash, table engine.TableEffect) {
 		}
 	}
 	slices.Sort(old)
-	fmt.Fprintf(digest, "%q %d %q\n", table.Table.QualifiedName(), fresh, old)
+	fmt.Fprintf(digest, "%q %d %q\n", table.QualifiedName(), fresh, old)
 }
 
 func cascadeNotes(changed []*policy.Relation) (notes []string) {

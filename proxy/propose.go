@@ -36,13 +36,14 @@ func (g *guard) hold(st *statement, verdict *policy.Verdict) (wire.Statement, er
 		g.recordRefusal(&st.request, verdict, refusal, "")
 		return nil, refusal
 	}
+	standIn := g.tracker.connection.engine.StandIn(st.request.SQL, !verdict.Unparsed)
 	if !st.request.Bound {
 		st.judge, st.verdict = g.judge, verdict
-		st.order = wire.Order{Secretive: verdict.Secretive, StandIn: g.tracker.connection.engine.StandIn(st.request.SQL, !verdict.Unparsed)}
+		st.order = wire.Order{Secretive: verdict.Secretive, StandIn: standIn}
 		return st, nil
 	}
 	p := g.newProposal(st.request, verdict)
-	return nil, &wire.Held{Propose: func(binding wire.Binding) error {
+	return nil, &wire.Held{StandIn: standIn, Propose: func(binding wire.Binding) error {
 		refusal := g.propose(p, binding)
 		record := g.refusalRecord(&st.request, verdict, refusal, "")
 		if record.Proposal = p.ID; p.ID == "" {
@@ -107,9 +108,9 @@ func (g *guard) propose(p *proposal.Proposal, binding wire.Binding) *wire.Refusa
 // announce tells people of a new proposal, without making its author wait.
 func (s *Server) announce(p *proposal.Proposal) {
 	s.log.Info("a change waits for a person", "proposal", p.ID, "role", p.Role, "connection", p.Connection)
-	if address := s.Config().Approvals.Webhook; address != "" {
+	if cfg := s.Config(); cfg.Approvals.Webhook != "" {
 		s.spawn(func() {
-			if err := proposal.Announce(context.WithoutCancel(s.life), string(address), p); err != nil {
+			if err := proposal.Announce(context.WithoutCancel(s.life), string(cfg.Approvals.Webhook), cfg.Admin.URL, p); err != nil {
 				s.log.Warn("the webhook did not take a proposal", "proposal", p.ID, "error", err)
 			}
 		})

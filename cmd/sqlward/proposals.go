@@ -13,9 +13,9 @@ func newProposalsCommand() *cobra.Command {
 	cmd.Long = `A change that a role may not make alone becomes a proposal, and waits for a day.
 These commands need no running server, and no config after "sqlward mcp URL".`
 	cmd.Example = `  sqlward proposals list
-  sqlward proposals dry-run k3v7q2m4xw5a
-  sqlward proposals approve k3v7q2m4xw5a
-  sqlward proposals reject k3v7q2m4xw5a --reason "Only the open orders, please"`
+  sqlward proposals dry-run kqtbmxdrsfhn
+  sqlward proposals approve kqtbmxdrsfhn
+  sqlward proposals reject kqtbmxdrsfhn --reason "Only the open orders, please"`
 	cmd.Args = refuseUnknownCommand
 
 	var yes bool

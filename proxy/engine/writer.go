@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/proposal"
@@ -61,10 +62,5 @@ type Change struct {
 
 // ChangesRows is false for DDL, and for what sqlward can't analyse.
 func (c Change) ChangesRows() bool {
-	for _, step := range c.Verdict.Steps {
-		if step.Op == policy.OpSchemaChange {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(c.Verdict.Steps, func(step policy.Step) bool { return step.Op == policy.OpSchemaChange })
 }

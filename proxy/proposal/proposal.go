@@ -10,7 +10,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
@@ -123,5 +122,13 @@ func (c *Change) fingerprint() string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
-// newID has 60 random bits, and is short enough to type.
-func newID() string { return strings.ToLower(rand.Text()[:12]) }
+// newID is twelve random consonants: quick to type, and never a word or a number.
+func newID() string {
+	const letters = "bcdfghjkmnpqrstx"
+	id := make([]byte, 12)
+	_, _ = rand.Read(id) // never fails
+	for i := range id {
+		id[i] = letters[int(id[i])%len(letters)]
+	}
+	return string(id)
+}

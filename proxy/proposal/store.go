@@ -90,10 +90,7 @@ func encode[T any](value T) string {
 
 // Get finds a proposal by its id.
 func (s Store) Get(ctx context.Context, id string) (*Proposal, error) {
-	if strings.ContainsRune(id, 0) { // PostgreSQL takes no such text
-		return nil, ErrNotFound
-	}
-	found, err := s.read(ctx, "params", "id = $1", id)
+	found, err := s.read(ctx, "params", "id = $1", storable(id))
 	if err != nil {
 		return nil, err
 	}

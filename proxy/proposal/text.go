@@ -2,6 +2,7 @@ package proposal
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -127,12 +128,13 @@ func (r Row) text(columns []Column) string {
 	} else if r.New == nil {
 		verb = "delete"
 	}
+	hasKey := slices.ContainsFunc(columns, func(c Column) bool { return c.Key })
 	var same, changed []string
 	for i, column := range columns {
 		text := column.Name + "=" + column.show(cells[i])
 		if cells[i].Changed {
 			changed = append(changed, column.Name+": "+column.show(r.Old[i])+" -> "+column.show(r.New[i]))
-		} else if column.Key || verb != "update" || !hasKey(columns) {
+		} else if column.Key || verb != "update" || !hasKey {
 			same = append(same, text)
 		}
 	}
@@ -147,13 +149,4 @@ func (c Column) show(cell Cell) string {
 		return cell.Text
 	}
 	return cell.literal()
-}
-
-func hasKey(columns []Column) bool {
-	for _, column := range columns {
-		if column.Key {
-			return true
-		}
-	}
-	return false
 }

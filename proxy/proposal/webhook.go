@@ -26,11 +26,15 @@ var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // Announce posts a waiting proposal to a webhook. It leaves out the statement, the parameters and
 // the agent's reason, since any of them can hold a value. Its error never has the address, which is a secret.
-func Announce(ctx context.Context, address string, p *Proposal) error {
+func Announce(ctx context.Context, address, consoleURL string, p *Proposal) error {
 	ctx, cancel := context.WithTimeout(ctx, webhookTimeout)
 	defer cancel()
-	text := fmt.Sprintf("sqlward: role %s proposes a change on %s: %.*s. Decide it in the console, or with: sqlward proposals approve %s",
-		p.Role, p.Connection, mostAnnounced, p.Summary(), p.ID)
+	place := "in the console"
+	if consoleURL != "" {
+		place = "at " + consoleURL + "/proposals/" + p.ID
+	}
+	text := fmt.Sprintf("sqlward: role %s proposes a change on %s: %.*s. Decide it %s or with: sqlward proposals approve %s",
+		p.Role, p.Connection, mostAnnounced, p.Summary(), place, p.ID)
 	body := encode(slackMessage{Text: slackEscapes.Replace(VisibleLine(text))})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(body))
 	if err != nil {

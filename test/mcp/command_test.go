@@ -78,7 +78,7 @@ func TestBareURL(t *testing.T) {
 
 		a := overStdio(t, usualRevision, mcpCommand(t, nil, db.URL()))
 		has(t, a.ask(t, "query", args{"sql": "SELECT * FROM people"}), `[[1,"anon_`)
-		a.refused(t, "copy_data", insert, "approval_required")
+		has(t, a.ask(t, "copy_data", insert), `"status":"waiting"`)
 		_, password := db.Login()
 		lacks(t, a.stop(), password)
 

@@ -16,7 +16,7 @@ func TestCopyData(t *testing.T) {
 		p := harness.StartShop(t, db)
 		a := viaHTTP(t, p, "writer")
 
-		has(t, a.ask(t, "copy_data", args{"sql": "SELECT * FROM kinds", "table": "pay_kinds"}), `{"status":"committed","table":"pay_kinds","rows":2}`)
+		has(t, a.ask(t, "copy_data", args{"sql": "SELECT * FROM kinds", "table": "pay_kinds"}), `"status":"committed","table":"pay_kinds","rows":2}`)
 		if got, want := fmt.Sprint(db.Rows(t, "SELECT * FROM pay_kinds ORDER BY id")), fmt.Sprint(db.Rows(t, "SELECT * FROM kinds ORDER BY id")); got != want {
 			t.Errorf("copied\n%s, not\n%s", got, want)
 		}
@@ -36,7 +36,7 @@ func TestCopyData(t *testing.T) {
 
 		names := args{"sql": "SELECT id, name FROM customers", "table": "pay_names"}
 		viaHTTP(t, p, "analyst").refused(t, "copy_data", names, "sqlward: write_denied: ")
-		viaHTTP(t, p, "proposer").refused(t, "copy_data", names, "sqlward: approval_required: ")
+		has(t, viaHTTP(t, p, "proposer").ask(t, "copy_data", names), `"status":"waiting"`)
 		if got := db.Value(t, "SELECT count(*) FROM pay_names"); got != "0" {
 			t.Errorf("refused copies left %s rows", got)
 		}

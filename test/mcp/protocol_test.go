@@ -52,11 +52,11 @@ func TestToolListIsSmallAndPlain(t *testing.T) {
 			Annotations struct{ ReadOnlyHint bool }
 		}
 	}](t, text)
-	if len(list.Tools) != 10 {
+	if len(list.Tools) != 12 {
 		t.Errorf("there are %d tools", len(list.Tools))
 	}
 	for _, tool := range list.Tools {
-		if tool.Annotations.ReadOnlyHint == (tool.Name == "copy_data") {
+		if tool.Annotations.ReadOnlyHint == (tool.Name == "copy_data" || tool.Name == "propose_change") {
 			t.Errorf("%s has the wrong readOnlyHint", tool.Name)
 		}
 		for name, property := range tool.InputSchema.Properties {

@@ -72,7 +72,7 @@ func TestCommitComparesWithTheDryRunThatWasShown(t *testing.T) {
 		d.wantValue(t, "SELECT count(*) FROM items WHERE price = 0", "3")
 		files, _ := filepath.Glob(filepath.Join(d.StateDir, "state.db*"))
 		for _, file := range files {
-			if stored, _ := os.ReadFile(file); strings.Contains(string(stored), canary+"-") {
+			if stored, _ := os.ReadFile(file); strings.Contains(string(stored), canary) {
 				t.Errorf("%s holds a secret", file)
 			}
 		}
@@ -107,9 +107,10 @@ func TestNamesMustStillMeanTheSame(t *testing.T) {
 	d := newDesk(t, testdb.Get(t, testdb.Postgres18), strings.Replace(policy, `["*", `, `["*.*", `, 1))
 	d.db.Exec(t, "CREATE SCHEMA first; CREATE TABLE first.anything (n int)")
 	agent := d.as(t, "agent")
-	if _, err := agent.ExecContext(t.Context(), "SET search_path = first, public"); err != nil {
-		t.Fatal(err)
-	}
+	eventually(t, "the new schema can be searched", func() bool {
+		_, err := agent.ExecContext(t.Context(), "SET search_path = first, public")
+		return err == nil
+	})
 	id := propose(t, agent, "DELETE FROM items WHERE id = 1")
 	has(t, d.must(t, "dry-run", id), "first, public", "public.items: 1 row")
 	d.db.Exec(t, "CREATE TABLE first.items AS TABLE public.items")
@@ -124,7 +125,7 @@ func TestPolicyAndSharingAreCheckedAgain(t *testing.T) {
 	text, _ := os.ReadFile(d.ConfigFile)
 	for _, edit := range []struct{ from, to, want string }{
 		{"mode: confirm", "mode: read_only", "write_denied"},
-		{"!vault", "!items", "table_denied"},
+		{"!vault", "!items", "not granted"},
 		{"    listen:", "    shared: false\n    listen:", "not_shared"},
 		{"/" + d.db.Name, "/postgres", "no such proposal"},
 	} {

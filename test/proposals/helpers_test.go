@@ -22,7 +22,7 @@ import (
 )
 
 // canary is in every secret.
-const canary = "zq7"
+const canary = "zq7-"
 
 var servers = []testdb.Kind{testdb.Postgres15, testdb.Postgres18, testdb.MySQL9, testdb.MariaDB}
 

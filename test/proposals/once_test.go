@@ -63,7 +63,7 @@ func (d desk) blockedSession(t *testing.T) (id string) {
 	t.Helper()
 	eventually(t, "the approval reaches the database", func() bool {
 		rows := d.db.Rows(t, d.either("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
-			"SELECT id FROM information_schema.processlist WHERE db = database() AND id <> connection_id() AND info LIKE '%WHERE id = 1%'"))
+			"SELECT id FROM information_schema.processlist WHERE db = database() AND info LIKE '%FOR UPDATE'"))
 		if len(rows) > 0 {
 			id = rows[0][0]
 		}
@@ -118,7 +118,7 @@ func TestARowChangedWhileTheCommitWaitsForIt(t *testing.T) {
 		d.must(t, "dry-run", id)
 		holder, err := d.open(t, d.db.URL()).BeginTx(t.Context(), nil)
 		if err == nil {
-			_, err = holder.ExecContext(t.Context(), "UPDATE items SET price = 99 WHERE id IN (1)")
+			_, err = holder.ExecContext(t.Context(), "UPDATE items SET price = 99 WHERE id = 1")
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -16,6 +16,8 @@ const calls = {
   sessions: [{}, /"sessions":\[/],
   infer_relationships: [{ table: "payments" }, /"guess":true/],
   copy_data: [{ sql: "SELECT 99 AS id", table: "suppliers" }, /^sqlward: write_denied: /],
+  propose_change: [{ sql: "DELETE FROM suppliers WHERE id = 1" }, /^sqlward: write_denied: /],
+  check_proposal: [{ id: "none" }, /no such proposal/],
 };
 
 async function main(kind, target, ...rest) {
@@ -33,7 +35,7 @@ async function main(kind, target, ...rest) {
   for (const [name, [given, want]] of Object.entries(calls)) {
     const { content, isError = false } = await client.callTool({ name, arguments: given });
     assert.match(content[0].text, want);
-    assert.equal(isError, name === "copy_data");
+    assert.equal(isError, ["copy_data", "propose_change", "check_proposal"].includes(name));
   }
 
   // Closing aborts the event stream, which the SDK reports as an error.
