@@ -99,9 +99,11 @@ func (s *Server) servePort(address string, client net.Conn) {
 		connection: s.lineup.Load().listeningAt(address), origin: &Origin{Client: client.RemoteAddr().String()},
 		certificate: s.Certificate(), welcome: s.portsOpen,
 	}
-	g.leaveLobby = s.lobby.Enter(throttle.SourceOf(g.origin.Client), func() { _ = client.Close() })
+	ctx, evict := context.WithCancel(s.life)
+	defer evict()
+	g.leaveLobby = s.lobby.Enter(throttle.SourceOf(g.origin.Client), evict)
 	defer g.leaveLobby()
-	s.serve(s.life, client, g)
+	s.serve(ctx, client, g)
 }
 
 // Attach serves one client that did not come through a port, until it leaves or ctx ends. It closes client.

@@ -63,6 +63,10 @@ func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
 	s.reloadMu.Lock()
 	defer s.reloadMu.Unlock()
 	last := s.lineup.Load()
+	if cfg.StateDir != last.config.StateDir || cfg.State != last.config.State || cfg.Audit != last.config.Audit {
+		s.log.Warn("a change to state_dir, state or audit takes effect only after a restart")
+		cfg.StateDir, cfg.State, cfg.Audit = last.config.StateDir, last.config.State, last.config.Audit
+	}
 	next, err := s.newLineup(cfg, last)
 	if err != nil {
 		return err
@@ -81,8 +85,5 @@ func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
 	}
 	s.lineup.Store(next)
 	last.retire(next)
-	if cfg.StateDir != last.config.StateDir || cfg.State != last.config.State || cfg.Audit != last.config.Audit {
-		s.log.Warn("a change to state_dir, state or audit takes effect only after a restart")
-	}
 	return nil
 }

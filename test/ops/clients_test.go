@@ -120,14 +120,12 @@ func (s *stage) probe(t *testing.T, path string) answer {
 	return exchange(s.httpClient(t), request)
 }
 
-func (s *stage) awaitReadiness(t *testing.T, status int, words ...string) {
+func (s *stage) awaitReadiness(t *testing.T, status int, reason string) {
 	t.Helper()
-	var got answer
-	eventually(t, fmt.Sprint("/readyz to answer ", status), func() bool {
-		got = s.probe(t, "/readyz")
-		return got.status == status
+	eventually(t, fmt.Sprint("/readyz to answer ", status, " ", reason), func() bool {
+		got := s.probe(t, "/readyz")
+		return got.status == status && strings.Contains(got.text, reason)
 	})
-	has(t, got.text, words...)
 }
 
 func command(t *testing.T, args ...string) *exec.Cmd {

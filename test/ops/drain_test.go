@@ -141,7 +141,7 @@ func TestASecondSignalStopsAtOnce(t *testing.T) {
 	s := startDraining(t, onOne(t), "1h")
 	s.connect(t, "writer").mustRun(t, "BEGIN", "UPDATE items SET stock = 11 WHERE id = 1")
 	s.signal(t, syscall.SIGTERM)
-	s.awaitReadiness(t, http.StatusServiceUnavailable)
+	s.awaitReadiness(t, http.StatusServiceUnavailable, "shutting down")
 	s.signal(t, syscall.SIGTERM)
 	s.awaitExit(t)
 	has(t, s.db.Value(t, readStock), "10")

@@ -136,7 +136,7 @@ func TestAReplicaThatHasLostTheStoreStopsServing(t *testing.T) {
 		other.everyPortAnswers(t)
 
 		f.links[0].connect(t, f.store.Addr())
-		lost.awaitReadiness(t, http.StatusOK)
+		lost.awaitReadiness(t, http.StatusOK, "ready")
 		open.mustGet(t, readStock, "10")
 		lost.everyPortAnswers(t)
 	})

@@ -33,7 +33,7 @@ func TestTheDatabaseMayStartLateAndRestart(t *testing.T) {
 			has(t, a.query(within(t), readStock).text, "not_shared", "unreachable")
 
 			r.connect(t, db.Addr())
-			s.awaitReadiness(t, http.StatusOK)
+			s.awaitReadiness(t, http.StatusOK, "ready")
 			s.everyPortAnswers(t)
 			has(t, a.query(within(t), readStock).text, "[[10]]")
 			writer := s.connect(t, "writer")

@@ -139,6 +139,17 @@ func TestAReloadMovesPorts(t *testing.T) {
 	}
 }
 
+func TestANewStateDirWaitsForARestart(t *testing.T) {
+	s := start(t, onOne(t), baseConfig)
+	s.logs(t, reloaded, func() { edit(t, s.ConfigFile, s.StateDir, t.TempDir()) })
+	has(t, s.Output(), "only after a restart")
+	a := overStdio(t, command(t, "mcp", "--config", s.ConfigFile, "--role", "reader"))
+	has(t, a.query(t, readStock), "[[10]]")
+	if strings.Contains(readFile(t, a.logFile), "going through") {
+		t.Error("an agent with the new state_dir found a server that obeys the old one")
+	}
+}
+
 // copyOfConfig means the same as the stage's file, and is under another state_dir unless it is to find the server.
 func (s *stage) copyOfConfig(t *testing.T, findsServer bool) string {
 	t.Helper()

@@ -75,6 +75,19 @@ func TestEveryPortInsistsOnTLS(t *testing.T) {
 	})
 }
 
+func TestTheConsoleSignsInOverTLS(t *testing.T) {
+	s, _ := startSecure(t, onOne(t))
+	link, err := s.ConsoleLink(within(t), harness.Binary(t))
+	check(t, err)
+	has(t, link, s.url(s.Vars["ADMIN_ADDR"], "/"))
+	request, err := http.NewRequestWithContext(within(t), http.MethodGet, link, http.NoBody)
+	check(t, err)
+	response, err := s.httpClient(t).Transport.RoundTrip(request)
+	check(t, err)
+	defer response.Body.Close()
+	has(t, strings.Join(response.Header.Values("Set-Cookie"), "\n"), "; Secure")
+}
+
 func TestTheCertificateFollowsItsFiles(t *testing.T) {
 	onEach(t, func(t *testing.T, db *testdb.Database) {
 		s, pair := startSecure(t, db)
