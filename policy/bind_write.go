@@ -46,6 +46,9 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 		case c.WithoutFrom, c.SeesOwnRow:
 			b.change(c, target, &scope{parent: outer, namespace: target.namespace()})
 		case c.Proposed != "":
+			if c.Kind == form.Update {
+				b.guardRowNumber(target.relation)
+			}
 			proposed := &item{name: c.Proposed, columns: target.columns}
 			b.change(c, target, &scope{parent: outer, namespace: namespace{append([]*item{proposed}, sc.items...), sc.visible}})
 		default:
@@ -57,6 +60,16 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 	versions := []*item{{name: "old", columns: target.columns}, {name: "new", columns: target.columns}}
 	sc.parent = &scope{parent: outer, namespace: namespace{items: versions}}
 	return b.outputs(w.Returning, sc), sc
+}
+
+// guardRowNumber is for an upsert, after which MySQL reports the AUTO_INCREMENT value of the row that was already there.
+func (b *binder) guardRowNumber(target *Relation) {
+	for _, table := range append([]*Relation{target}, b.trace(target).beneath...) {
+		i := slices.IndexFunc(table.Columns, func(c Column) bool { return c.Numbered })
+		if i >= 0 && b.columnsOf(table)[i].secret != nil {
+			b.needApproval("an upsert would report %s, which is sensitive; use INSERT or UPDATE", b.secretName(b.columnsOf(table)[i].value))
+		}
+	}
 }
 
 func (b *binder) writable(target *item) bool {

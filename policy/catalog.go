@@ -105,6 +105,8 @@ type Column struct {
 	Comment   string
 	Enum      []string
 	Generated bool
+	// Numbered marks MySQL's AUTO_INCREMENT column.
+	Numbered bool
 	// GeneratedFrom lists the columns that a generated column is computed from.
 	GeneratedFrom []int
 	// Invisible columns are left out of *, and of an INSERT that names no columns.

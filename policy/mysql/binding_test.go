@@ -162,6 +162,16 @@ func TestMatchEquatesTextOnlyWithText(t *testing.T) {
 	})
 }
 
+func TestAnUpsertDoesNotReportASensitiveRowNumber(t *testing.T) {
+	const setup = "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(9) UNIQUE, n int); CREATE VIEW v AS SELECT name, n FROM t"
+	eachWorld(t, setup, "t.id=pseudonym", func(t *testing.T, w *world) {
+		w.check(t, catalogs.NewRole(t, policy.Write, "t v"), `
+		allow         | INSERT INTO t (name) VALUES ('a')
+		sensitive_use | INSERT INTO t (name) VALUES ('a') ON DUPLICATE KEY UPDATE n = 1
+		sensitive_use | INSERT INTO v (name) VALUES ('a') ON DUPLICATE KEY UPDATE n = 1`)
+	})
+}
+
 func TestWrites(t *testing.T) {
 	const setup = `
 		CREATE TABLE people (id int PRIMARY KEY, name varchar(9), pay int);

@@ -135,7 +135,7 @@ func (l *catalogLoader) addColumn(row catalogRow) {
 		table.computed[column.Name] = column.Default
 	}
 	if strings.Contains(extra, "auto_increment") {
-		column.Default = "AUTO_INCREMENT"
+		column.Default, column.Numbered = "AUTO_INCREMENT", true
 	}
 	if dataType == "enum" {
 		column.Enum = catalogEnumLabels(column.Type)
