@@ -102,8 +102,8 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if order != nil && isWrapped(left) {
 		t.refuse(policy.Unparsable, "servers differ on what an ORDER BY sees through several pairs of brackets; select from a derived table instead")
 	}
-	if slices.ContainsFunc(q.OrderBy, isComputedKey) {
-		t.refuse(policy.Unparsable, "an expression in the ORDER BY after a bracketed query can crash MariaDB; order by a column, or select from a derived table")
+	if nested := outer != nil; nested && order != nil || slices.ContainsFunc(q.OrderBy, isComputedKey) {
+		t.refuse(policy.Unparsable, "an ORDER BY after a bracketed query can crash MariaDB, if it is in a subquery or has an expression; select from a derived table instead")
 	}
 	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
 	left.OrderBy = append(left.OrderBy, q.OrderBy...)
