@@ -3,6 +3,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -140,7 +141,7 @@ func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller
 		Tag: tag, Tool: t.name, Client: from.client, Connection: c.connection.Name, Database: c.Database,
 		Arguments: string(given[:min(len(given), maxRecordedArguments)]), Duration: time.Since(started), Failed: err != nil,
 	}
-	record.Code, record.Reason = roleapi.RefusalOf(err)
+	record.Code, record.Reason = roleapi.RefusalOf(cmp.Or(err, c.held))
 	record.Response = startOf(answer)
 	// A read that left no record is withheld. A write has its own record already, and its outcome must reach the agent.
 	if recordErr := s.record(context.WithoutCancel(ctx), link, record); recordErr != nil {

@@ -103,9 +103,16 @@ func (b *batch) add(e *Entry, line []byte) {
 }
 
 func (b *batch) store(ctx context.Context, tx *sql.Tx) error {
+	var insert *sql.Stmt // the transaction closes it
 	for rows := range slices.Chunk(b.rows, rowsPerInsert) {
-		query := "INSERT INTO sqlward_activity VALUES " + placeholders(len(rows), len(rows[0])) + " ON CONFLICT DO NOTHING"
-		if _, err := tx.ExecContext(ctx, query, slices.Concat(rows...)...); err != nil {
+		var err error
+		if insert == nil || len(rows) < rowsPerInsert {
+			insert, err = tx.PrepareContext(ctx, "INSERT INTO sqlward_activity VALUES "+placeholders(len(rows), len(rows[0]))+" ON CONFLICT DO NOTHING")
+		}
+		if err == nil {
+			_, err = insert.ExecContext(ctx, slices.Concat(rows...)...)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -230,3 +230,19 @@ func TestConnectAppliesAnEntryOnlyFromThisMachine(t *testing.T) {
 	wantAll(t, string(written), `"proposer"`, s.ConfigFile)
 	s.AwaitAudit(t, func(r harness.Record) bool { return r.Person != "" && strings.Contains(r.Reason, "Cursor") })
 }
+
+func TestAccessPagesAndSearchesManyTables(t *testing.T) {
+	db := testdb.Get(t, testdb.Postgres18).Empty(t)
+	db.Exec(t, `DO $$ BEGIN FOR i IN 101..220 LOOP EXECUTE format('CREATE TABLE t%s (only_in_%s int)', i, i); END LOOP; END $$`)
+	const config = `{state_dir: "${STATE_DIR}", admin: {listen: "${ADMIN_ADDR}"}, connections: {many: {upstream: "${UPSTREAM_URL}"}},
+  roles: {agent: {secret: agent-secret, tables: {many: ["*"]}}}}`
+	s := &site{Proxy: harness.Start(t, harness.Options{Config: config, Upstream: db.URL()}), t: t}
+	p := signIn(t, s.link())
+	for query, want := range map[string]string{
+		"": "1–50 of 120 tables", "from=100": "101–120 of 120 tables", "from=-5": "1–50 of", "from=9999": "t220", "q=ONLY_IN_217": "1 found",
+		"q=absent": "No table or column here matches",
+	} {
+		wantAll(t, words(p.get("/access?"+query)), want)
+	}
+	wantAll(t, words(p.get("/")), "Allowed 0 Refused 0")
+}

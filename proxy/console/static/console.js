@@ -137,7 +137,7 @@ async function refresh() {
   const staleParts = () => [...document.querySelectorAll("[data-live]")].filter(isStale);
   if (refreshing || staleParts().length === 0) return;
   refreshing = true;
-  const [before, { versions }] = [visits, latest];
+  const [before, { versions }, began] = [visits, latest, performance.now()];
   try {
     const { page } = await load(location.href);
     localize(page);
@@ -149,7 +149,8 @@ async function refresh() {
   } catch {
     // The stream reports that sqlward is gone.
   } finally {
-    refreshing = false;
+    // A costly page, such as a search that finds nothing, is asked for less often.
+    setTimeout(() => (refreshing = false), 8 * (performance.now() - began));
   }
 }
 
@@ -178,7 +179,5 @@ adopt(document);
 listen();
 document.addEventListener("visibilitychange", listen);
 window.addEventListener("beforeunload", () => stream?.close());
-setInterval(() => {
-  if (stream?.readyState === EventSource.CLOSED) listen();
-  refresh();
-}, 2000);
+setInterval(refresh, 500);
+setInterval(() => stream?.readyState === EventSource.CLOSED && listen(), 3000);
