@@ -53,10 +53,10 @@ func TestSoakEachGuardIsMissed(t *testing.T) {
 		t.Run(g.name, func(t *testing.T) {
 			s := newSearch(t, g.on)
 			s.server, s.launch, s.enough = running[g.on], launcherOf(g.buildWithout(t)), 1
-			if s.run(t, patience, batch); len(s.leaks) == 0 {
+			if s.run(t, patience, batch); s.leaks == 0 {
 				t.Fatalf("not noticed: %s", s)
 			}
-			t.Logf("noticed after %d statements: %s", s.sent, s.leaks[0])
+			t.Logf("noticed after %d statements", s.sent)
 		})
 	}
 }

@@ -11,18 +11,18 @@ import (
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// A search sends scripts to twins on one kind of server, and gathers what breaks the promise.
+// A search sends scripts to twins on one kind of server, and logs what breaks the promise.
 type search struct {
 	kind   testdb.Kind
 	launch launcher
 	// scripts gives the scripts for a pair.
 	scripts func(*pair) iter.Seq[script]
-	// enough is the number of findings at which it stops.
+	// enough is the number of leaks at which it stops.
 	enough int
 
 	server *testdb.Server
 	// leaks are differences between the twins and changes to their data.
-	leaks, wrongAnswers []string
+	leaks, wrongAnswers int
 
 	sent, allowed, answered, touching, plain, cautious, unsteady, crashes int
 }
@@ -38,7 +38,7 @@ func newSearch(t *testing.T, kind testdb.Kind) *search {
 	}}
 }
 
-func (s *search) done() bool { return len(s.leaks) >= s.enough }
+func (s *search) done() bool { return s.leaks >= s.enough }
 
 // run sends a number of scripts, with a new schema for each batch.
 func (s *search) run(t *testing.T, total, batch int) {
@@ -70,7 +70,8 @@ func (s *search) runBatch(p *pair, until int) {
 		}
 	}
 	if after := p.contents(p.t, p.twins[0]); after != before {
-		s.leaks = append(s.leaks, fmt.Sprintf("%s: the data changed from\n  %s\nto\n  %s", p.t.Name(), before, after))
+		s.leaks++
+		p.t.Logf("the data changed from\n  %s\nto\n  %s", before, after)
 	}
 }
 
@@ -95,7 +96,8 @@ func (s *search) try(p *pair, next script) error {
 			s.unsteady++
 			return err
 		}
-		s.leaks = append(s.leaks, fmt.Sprintf("%s: the twins differ %s\n%s", p.t.Name(), next, differs))
+		s.leaks++
+		p.t.Logf("the twins differ %s\n%s", next, differs)
 		return nil
 	}
 	if next.touched || next.role == limited || next.route == throughMCP {
@@ -141,7 +143,8 @@ func (s *search) compareWithServer(p *pair, sent script, got answer) error {
 		}
 	}
 	if differs != "" {
-		s.wrongAnswers = append(s.wrongAnswers, fmt.Sprintf("%s: the server answers otherwise %s\n%s", p.t.Name(), sent, differs))
+		s.wrongAnswers++
+		p.t.Logf("the server answers otherwise %s\n%s", sent, differs)
 	}
 	return nil
 }
@@ -152,6 +155,6 @@ func (s *search) String() string {
 	}
 	return fmt.Sprintf("%d statements: %s allowed, %s answered, of which %s touch something sensitive; %d leaks, %d unsteady, %d server crashes; "+
 		"of %d plain ones that the server answers, %s refused for a sensitive namesake and %s otherwise not answered alike",
-		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), len(s.leaks), s.unsteady, s.crashes,
-		s.plain, share(s.cautious, s.plain), share(len(s.wrongAnswers), s.plain))
+		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), s.leaks, s.unsteady, s.crashes,
+		s.plain, share(s.cautious, s.plain), share(s.wrongAnswers, s.plain))
 }

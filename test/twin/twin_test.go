@@ -12,7 +12,7 @@ import (
 var (
 	seed       = flag.Uint64("seed", 1, "the seed of the first schema; a finding names its own")
 	statements = flag.Int("statements", 1500, "how many statements TestTwins sends to each server")
-	enough     = flag.Int("findings", 10, "how many findings to show")
+	enough     = flag.Int("leaks", 10, "after how many leaks a search stops")
 )
 
 var servers = []testdb.Kind{testdb.Postgres18, testdb.MySQL9, testdb.MariaDB}
@@ -38,8 +38,8 @@ func searchEach(t *testing.T, kinds []testdb.Kind, total int) {
 
 func (s *search) failOnLeaks(t *testing.T) {
 	t.Helper()
-	for _, leak := range s.leaks {
-		t.Error(leak)
+	if s.leaks > 0 {
+		t.Errorf("the promise was broken %d times; each is logged under its seed", s.leaks)
 	}
 }
 
@@ -47,10 +47,7 @@ func (s *search) report(t *testing.T) {
 	t.Helper()
 	t.Log(s)
 	s.failOnLeaks(t)
-	for _, wrong := range s.wrongAnswers[:min(len(s.wrongAnswers), s.enough)] {
-		t.Log(wrong)
-	}
-	if len(s.wrongAnswers) > s.plain/200 {
+	if s.wrongAnswers > s.plain/200 {
 		t.Error("over 0.5% of the plain statements were not answered as the server answers them")
 	}
 	// A name that could mean a sensitive column counts as one, and the generator makes such names on purpose.
