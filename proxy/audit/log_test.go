@@ -73,7 +73,7 @@ func files(dir string) []string {
 var full = Record{
 	Time: time.Date(2026, 3, 4, 5, 6, 7, 8000, time.UTC), Event: Statement, Session: "s", Seq: 2,
 	Agent: "a", Call: "c", Tool: "query", Arguments: `{"sql":"SELECT 1"}`,
-	Person: "operator", Role: "analyst", Client: "127.0.0.1:5", Application: "psql", Connection: "shop", Database: "shop",
+	Person: "operator", Proposal: "p", Role: "analyst", Client: "127.0.0.1:5", Application: "psql", Connection: "shop", Database: "shop",
 	Statement: "SELECT email, password_hash\nFROM \"café\"", Verdict: policy.Allow, Code: "row_limit", Reason: "why",
 	SearchPath: "hr", QueryOnly: true, Proposes: true, Stage: AfterPolicy,
 	Tables: []string{"public.a", "public.b"}, Masked: []string{"email"},

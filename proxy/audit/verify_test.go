@@ -263,6 +263,18 @@ func TestRetentionRemovesOnlyWhatTheRecordsShowToBeOld(t *testing.T) {
 	}
 }
 
+func TestAProcessAppliesRetentionOnceItLogs(t *testing.T) {
+	s := newSite(t)
+	paths := s.write(t)
+	check(t, os.Chtimes(paths[0], daysAgo(3), daysAgo(3)))
+	log, err := open(newSeries(s.dir, defaultFileSize), &keeper{ledger: s.ledger, log: hclog.NewNullLogger(), dir: s.dir, retention: 60 * time.Hour})
+	check(t, err)
+	check(t, log.Commit(&full))
+	await(t, "the expired file is gone", func() bool { return !slices.Contains(files(s.dir), paths[0]) })
+	check(t, log.Close())
+	s.wantFindings(t, "records 1 to 3 are past retention")
+}
+
 func TestANewDayStartsANewFile(t *testing.T) {
 	s := newSeries(t.TempDir(), defaultFileSize)
 	for _, wantFiles := range []int{1, 2} {

@@ -114,7 +114,7 @@ func readSuite(path string, session Session) (*Suite, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w; indent with spaces, and put SQL that has a colon, # or quote under `sql: |`", path, err)
+			return nil, fmt.Errorf("%s: %w; use plain spaces (no tabs or no-break ones) and no Markdown fence, and put SQL that has a colon, # or quote under `sql: |`", path, err)
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.SequenceNode && root.Tag != "!!null" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/sqlward/sqlward/test/conformance"
@@ -100,7 +101,11 @@ func TestOnlyServePrintsTheCopy(t *testing.T) {
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"query","arguments":{"sql":"SELECT 2"}}}
 `))
 	must(t, err)
-	for !slices.ContainsFunc(p.Audit(t), func(r harness.Record) bool { return r.Tool == "query" }) {
+	called := func(r harness.Record) bool { return r.Tool == "query" }
+	for deadline := time.Now().Add(time.Minute); !slices.ContainsFunc(p.Audit(t), called); {
+		if time.Now().After(deadline) {
+			t.Fatal("the call was never logged")
+		}
 		sqlward(t, p.ConfigFile, "audit", "verify").want(t, true)
 	}
 	must(t, input.Close())
