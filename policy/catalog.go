@@ -17,6 +17,8 @@ type Catalog struct {
 	Relations []*Relation
 	// CaseBlind says that the server ignores letter case in the names of schemas and tables.
 	CaseBlind bool
+	// Incomplete says that someone's lock kept a definition from being read.
+	Incomplete bool
 
 	Functions []*Function
 	Operators []*Operator
@@ -54,6 +56,8 @@ type Relation struct {
 
 	// Definition is the query of a view, with every name qualified. It is empty if it could not be read.
 	Definition string
+	// Locked says that the definition is missing only until someone lets go of a lock.
+	Locked bool
 	// PartitionOf is the table that this one is a partition of.
 	PartitionOf *Relation
 	// Inherits lists its parents by plain inheritance.

@@ -63,6 +63,11 @@ func (t *trace) close(view *Relation, cause string) {
 
 // followView binds a view's definition, and gives its columns the secrets of what they are made from.
 func (s *Schema) followView(view *Relation, t *trace) {
+	if view.Locked {
+		t.cause = "another session has locked it, or a table that it reads"
+		t.closed = Refuse(NotShared, "the view %s is closed while %s; try again shortly", view.QualifiedName(), t.cause)
+		return
+	}
 	statements, refusal := s.dialect.Translate(view.Definition)
 	if refusal != nil {
 		t.close(view, refusal.Reason)

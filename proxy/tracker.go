@@ -20,6 +20,8 @@ const (
 	inspectTimeout  = time.Minute
 	// hangUpAfter closes the session of a tracker that nobody uses.
 	hangUpAfter = time.Minute
+	// restFactor is how many times longer than its load took an incomplete catalog is kept, so that a long lock costs little.
+	restFactor = 10
 )
 
 // A tracker keeps one catalog in step with the server.
@@ -43,6 +45,12 @@ type loadedCatalog struct {
 	*policy.Catalog
 	fingerprint string
 	failure     *policy.Refusal
+	restUntil   time.Time
+}
+
+// holds reports whether another load would bring nothing new.
+func (l *loadedCatalog) holds(fingerprint string) bool {
+	return l != nil && l.failure == nil && l.fingerprint == fingerprint && (!l.Incomplete || time.Now().Before(l.restUntil))
 }
 
 func newTracker(c *connection, database string) *tracker {
@@ -59,8 +67,10 @@ func (t *tracker) reload(last *loadedCatalog) *loadedCatalog {
 	err := t.inspect(c.life, func(ctx context.Context, inspector engine.Inspector) (err error) {
 		// A change between the two gives a newer catalog under an older fingerprint, which only costs another load.
 		next.fingerprint, err = inspector.Fingerprint(ctx)
-		if err == nil && (last == nil || last.failure != nil || next.fingerprint != last.fingerprint) {
+		if err == nil && !last.holds(next.fingerprint) {
+			began := time.Now()
 			next.Catalog, err = inspector.LoadCatalog(ctx)
+			next.restUntil = began.Add(restFactor * time.Since(began))
 		}
 		return err
 	})

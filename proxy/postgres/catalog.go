@@ -15,8 +15,8 @@ import (
 
 // LoadCatalog reads one consistent snapshot of the database's schema. The connection must be idle.
 //
-// It locks only what the server needs to print views, generated columns and computed indexes, and gives up
-// if one of those is held for long. Take the fingerprint first, so that a change in between causes another load.
+// It leaves out the definitions that the server could print only after waiting for a lock, and marks the catalog incomplete.
+// Take the fingerprint first, so that a change in between causes another load.
 func LoadCatalog(ctx context.Context, conn *pgconn.PgConn) (*policy.Catalog, error) {
 	l := &catalogLoader{
 		catalog:   &policy.Catalog{},

@@ -128,6 +128,8 @@ func (l *catalogLoader) relation(r *catalogRow) {
 		Rows: float64(r.number()), RowType: r.typeID(), Triggers: r.flag(), Comment: r.text(), Definition: r.text(),
 	}
 	relation.Columns = make([]policy.Column, 0, r.number())
+	relation.Locked = relation.IsView() && !relation.System && relation.Definition == ""
+	l.catalog.Incomplete = l.catalog.Incomplete || relation.Locked
 	l.relations[relation.ID] = relation
 	if relation.Kind != "" {
 		l.catalog.Relations = append(l.catalog.Relations, relation)
@@ -155,6 +157,7 @@ func (l *catalogLoader) column(r *catalogRow) {
 func (l *catalogLoader) generated(r *catalogRow) {
 	if relation := l.relations[r.oid()]; relation != nil {
 		c := &relation.Columns[catalogColumns(relation, r.numbers())[0]]
+		l.catalog.Incomplete = l.catalog.Incomplete || c.Default == ""
 		c.Generated, c.GeneratedFrom = true, r.variables(relation)
 	}
 }
@@ -215,6 +218,7 @@ func (l *catalogLoader) index(r *catalogRow) {
 	columns, computed, filtered := catalogColumns(relation, positions), r.variables(relation), r.variables(relation)
 	if printed := r.text(); json.Unmarshal([]byte(printed), &index.Keys) != nil {
 		index.Keys = relation.ColumnNames(columns)
+		l.catalog.Incomplete = l.catalog.Incomplete || len(columns) < len(positions)
 	}
 
 	// An expression can fail on a value. A duplicate tells only that values are equal, and that the rows are in the index.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/harness"
 )
 
@@ -55,6 +56,30 @@ func TestANewTableIsKnownAtOnce(t *testing.T) {
 		c.run(t, "BEGIN")
 		c.run(t, "ALTER TABLE inside ADD m int")
 		c.refuses(t, "SELECT * FROM inside", "statement_denied")
+	})
+}
+
+func TestAMigrationsLockClosesOnlyTheViewsOverItsTable(t *testing.T) {
+	const more = `
+		CREATE TABLE busy (id int, name text, twice int GENERATED ALWAYS AS (id * 2) STORED);
+		CREATE INDEX ON busy (lower(name));
+		CREATE VIEW over_busy AS SELECT id FROM busy;
+		CREATE VIEW names AS SELECT id, ssn AS label FROM people;`
+	onEach(t, more, func(t *testing.T, s stage) {
+		c := s.connect(t, "reader")
+		_, migration := catalogs.Postgres(t, s.db)
+		if err := migration.Exec(within(t), "BEGIN; LOCK busy").Close(); err != nil {
+			t.Fatal(err)
+		}
+		s.db.Exec(t, "CREATE TABLE added AS SELECT 1 AS n")
+		want(t, c.run(t, "SELECT n FROM added"), "1")
+		want(t, c.run(t, "SELECT label FROM names WHERE id = 1"), "[redacted]")
+		c.refuses(t, "SELECT * FROM over_busy", "not_shared")
+
+		if err := migration.Exec(within(t), "ROLLBACK").Close(); err != nil {
+			t.Fatal(err)
+		}
+		eventually(t, "the view opens", func() bool { _, err := c.try(t, "SELECT * FROM over_busy"); return err == nil })
 	})
 }
 
