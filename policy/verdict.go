@@ -138,12 +138,13 @@ type Op string
 
 // The effects that a protocol must follow.
 const (
-	OpNone       Op = ""
-	OpBegin      Op = "begin"
-	OpCommit     Op = "commit"
-	OpRollback   Op = "rollback"
-	OpSavepoint  Op = "savepoint" // SAVEPOINT and RELEASE
-	OpRollbackTo Op = "rollback_to"
+	OpNone        Op = ""
+	OpBegin       Op = "begin"
+	OpCommit      Op = "commit"
+	OpRollback    Op = "rollback"
+	OpSavepoint   Op = "savepoint"    // SAVEPOINT and RELEASE
+	OpRunDeferred Op = "run_deferred" // SET CONSTRAINTS … IMMEDIATE
+	OpRollbackTo  Op = "rollback_to"
 	// OpCommitChain and OpRollbackChain end a transaction and open the next like it.
 	OpCommitChain   Op = "commit_chain"
 	OpRollbackChain Op = "rollback_chain"

@@ -68,6 +68,7 @@ const (
 	OpRollbackChain    Op = "rollback_chain"
 	OpSavepoint        Op = "savepoint"
 	OpRollbackTo       Op = "rollback_to"
+	OpRunDeferred      Op = "run_deferred"
 	OpDefaultReadOnly  Op = "default_read_only"
 	OpDefaultReadWrite Op = "default_read_write"
 	OpPrepare          Op = "prepare"

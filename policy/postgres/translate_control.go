@@ -28,7 +28,12 @@ func (t *translator) control(node *pg.Node) *policy.Control {
 			return step(policy.OpDiscardAll, "")
 		}
 		return &policy.Control{}
-	case *pg.Node_UnlistenStmt, *pg.Node_ConstraintsSetStmt:
+	case *pg.Node_ConstraintsSetStmt:
+		if !n.ConstraintsSetStmt.Deferred {
+			return step(policy.OpRunDeferred, "")
+		}
+		return &policy.Control{}
+	case *pg.Node_UnlistenStmt:
 		return &policy.Control{}
 	}
 	return nil

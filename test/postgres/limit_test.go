@@ -178,6 +178,48 @@ func TestEveryRouteToAChangedRowCounts(t *testing.T) {
 	})
 }
 
+func TestDeferredTriggersCountWhereverTheyRun(t *testing.T) {
+	const more = `
+		INSERT INTO notes SELECT g, 'old' FROM generate_series(1, 30) g;
+		CREATE TABLE late (id int);
+		CREATE FUNCTION rewrite() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE notes SET body = 'new' WHERE id <= NEW.id; RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER late AFTER INSERT ON late INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION rewrite();`
+	onEach(t, more, func(t *testing.T, s stage) {
+		c := s.connect(t, "writer")
+		begin := func(rows int) {
+			c.run(t, "BEGIN")
+			c.run(t, fmt.Sprintf("INSERT INTO late VALUES (%d)", rows))
+		}
+		for sql, code := range map[string]string{
+			"SET CONSTRAINTS ALL IMMEDIATE":               "change_limit",
+			"SET CONSTRAINTS late IMMEDIATE":              "change_limit",
+			"SAVEPOINT s; SET CONSTRAINTS late IMMEDIATE": "multi_statement",
+		} {
+			begin(30)
+			_, err := c.try(t, sql)
+			wantRefusal(t, err, code)
+			c.run(t, "COMMIT")
+		}
+
+		begin(30)
+		c.run(t, "SAVEPOINT s")
+		_, err := c.try(t, "SELECT 1 / 0")
+		want(t, serverError(t, err).Code, "22012")
+		_, err = c.try(t, "ROLLBACK TO s; COMMIT")
+		wantRefusal(t, err, "multi_statement")
+		c.run(t, "ROLLBACK")
+		want(t, s.db.Value(t, "SELECT count(*) FROM notes WHERE body = 'new'"), "0")
+
+		begin(5)
+		if _, err := c.ExecParams(within(t), "SET CONSTRAINTS ALL IMMEDIATE", nil, nil, nil, nil).Close(); err != nil {
+			t.Fatal(err)
+		}
+		c.run(t, "SET CONSTRAINTS ALL IMMEDIATE")
+		c.run(t, "COMMIT")
+		want(t, s.db.Value(t, "SELECT count(*) FROM notes WHERE body = 'new'"), "5")
+	})
+}
+
 func TestLargeStatements(t *testing.T) {
 	repeat := func(format, separator string, count int) string {
 		parts := make([]string, count)

@@ -40,6 +40,9 @@ func (s *session) newPortal(text string, judged wire.Statement) (*portal, error)
 			"a cursor WITH HOLD would run its function during the commit, where it could write; declare it without HOLD"))
 	case order.Does(wire.OpPrepare, wire.OpDeclare, wire.OpDeclareHold) && !s.hasRoom(text):
 		return nil, s.refuse(p, wire.TooManyPrepared())
+	case s.hidesDeferred(order):
+		return nil, s.refuse(p, wire.Refuse(wire.MultiStatement,
+			"this would settle the transaction's writes midway, where their changes can't be counted; send the statements one by one"))
 	}
 	return p, nil
 }
@@ -98,6 +101,9 @@ func (s *session) run(ctx context.Context, p *portal, message []byte, paged bool
 	}
 	if first && order.Write {
 		return s.runWrite(ctx, p, message, paged)
+	}
+	if first && order.Does(wire.OpRunDeferred) && s.mayDefer && s.status == statusInBlock {
+		return s.runDeferred(ctx, p, message)
 	}
 	if first && order.Does(wire.OpCommit, wire.OpCommitChain) {
 		if err := s.beforeCommit(ctx); err != nil {

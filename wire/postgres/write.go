@@ -3,6 +3,7 @@ package postgres
 import (
 	"bytes"
 	"context"
+	"errors"
 	"strconv"
 
 	"github.com/sqlward/sqlward/wire"
@@ -112,19 +113,61 @@ func (s *session) beforeCommit(ctx context.Context) error {
 	if !s.mayDefer {
 		return nil
 	}
-	var before, after []byte
+	var before []byte
 	s.ownValue(changedSoFar, &before)
 	s.own("SET CONSTRAINTS ALL IMMEDIATE")
-	s.ownValue(changedSoFar, &after)
-	changed, err := s.changedBetween(ctx, &before, &after)
-	if err == nil && changed > s.spareRows {
-		err = s.terms.Limits.TooManyChanges(changed - s.spareRows + s.terms.Limits.ChangedRows)
+	err := s.chargeDeferred(ctx, &before)
+	if _, refused := errors.AsType[*wire.Refusal](err); refused {
 		s.finishCommit(outcomeOf(s.lastWrite, err))
 	}
 	if err != nil {
 		s.ownBlock = true // a COMMIT that fails still ends its transaction
 	}
 	return err
+}
+
+// runDeferred runs the client's own SET CONSTRAINTS, and fails it if the triggers that it lets go change too many rows.
+func (s *session) runDeferred(ctx context.Context, p *portal, message []byte) error {
+	var done completion
+	var before []byte
+	s.ownValue(changedSoFar, &before)
+	if err := s.sendRun(ctx, message, expected{portal: p, completion: &done}); err != nil {
+		return err
+	}
+	if err := s.await(ctx); err != nil {
+		return err
+	}
+	if err := s.chargeDeferred(ctx, &before); err != nil {
+		return s.refuse(p, err)
+	}
+	p.statement.Finish(done.outcome)
+	s.client.Write(done.message)
+	return nil
+}
+
+// chargeDeferred takes the rows changed since an earlier count from those that the writes had to spare.
+func (s *session) chargeDeferred(ctx context.Context, before *[]byte) error {
+	var after []byte
+	s.ownValue(changedSoFar, &after)
+	changed, err := s.changedBetween(ctx, before, &after)
+	if err != nil {
+		return err
+	}
+	if changed > s.spareRows {
+		return s.terms.Limits.TooManyChanges(changed - s.spareRows + s.terms.Limits.ChangedRows)
+	}
+	s.spareRows -= changed
+	return nil
+}
+
+// hidesDeferred reports whether a text of several statements could run deferred triggers where we can't count around them.
+func (s *session) hidesDeferred(order *wire.Order) bool {
+	if s.lastWrite == nil || len(order.Steps) < 2 {
+		return false
+	}
+	// Nothing of ours can run in an aborted transaction.
+	revivesAndCommits := s.status == statusAborted && order.Does(wire.OpRollbackTo) && order.Does(wire.OpCommit, wire.OpCommitChain)
+	return revivesAndCommits || s.mayDefer && order.Does(wire.OpRunDeferred)
 }
 
 func (s *session) commitOwnBlock(ctx context.Context) error {
