@@ -13,6 +13,9 @@ import (
 func (s *session) keepHouse(ctx context.Context, r *run) (ending, error) {
 	// BEGIN commits what came before it, and so does turning autocommit on.
 	s.committing = s.hasWrites && r.order.Does(wire.OpCommit, wire.OpCommitChain, wire.OpBegin, wire.OpBeginReadOnly, wire.OpSet)
+	if r.order.Does(wire.OpSearchPath) {
+		r.prepared = nil // MariaDB can go back to the database that it was in after a prepared USE, so it gets the text
+	}
 	end, err := s.relay(ctx, r)
 	if endsSession(err) {
 		return end, err

@@ -162,7 +162,7 @@ func (s *session) explainPrepared(sql string, p *prepared) (plan table, err erro
 	}
 	if moved && !endsSession(err) {
 		s.watch.End()
-		err = firstBreakdown(err, s.own(useStatement(s.database)))
+		err = firstBreakdown(err, mustWork(s.own(useStatement(s.database))))
 	}
 	return plan, err
 }
