@@ -126,6 +126,8 @@ func TestClientCharsets(t *testing.T) {
 			s.run("SET NAMES utf8mb4")
 			s.want("Zoë|"+pseudonym, "SELECT name, email FROM people WHERE name = 'Zoë'")
 		}
+		// Windows-1252 has no character for this byte, and MySQL's latin1 has.
+		r.connect(t, "analyst", collation("latin1_swedish_ci")).want("C381", "SELECT hex('\xc3\x81')")
 		// A server that read latin1 would take this byte for a space, and the name for two.
 		r.connect(t, "analyst", collation("latin1_swedish_ci")).refuses("unknown_name", "SELECT email\xa0x FROM people")
 	})

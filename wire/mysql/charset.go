@@ -2,9 +2,9 @@ package mysql
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/pingcap/tidb/pkg/parser/charset"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/sqlward/sqlward/wire"
@@ -37,19 +37,40 @@ func charsetOf(collation uint16) string {
 // A textCode says whether text is in latin1 or else UTF-8.
 type textCode struct{ latin1 bool }
 
-// MySQL's latin1 is Windows-1252.
+// MySQL's latin1 is Windows-1252, with the five bytes that it leaves undefined standing for the characters of the same number.
 func (c textCode) decode(text []byte) []byte {
-	if c.latin1 {
-		text, _ = charmap.Windows1252.NewDecoder().Bytes(text) // every byte decodes
+	if !c.latin1 {
+		return text
 	}
-	return text
+	decoded := make([]byte, 0, len(text))
+	for _, b := range text {
+		decoded = utf8.AppendRune(decoded, latin1Rune(b))
+	}
+	return decoded
+}
+
+func latin1Rune(b byte) rune {
+	if r := charmap.Windows1252.DecodeByte(b); r != utf8.RuneError {
+		return r
+	}
+	return rune(b)
 }
 
 func (c textCode) encode(text []byte) []byte {
-	if c.latin1 {
-		text, _ = encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).Bytes(text) // every character is replaced or encoded
+	if !c.latin1 {
+		return text
 	}
-	return text
+	encoded := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		b, defined := charmap.Windows1252.EncodeRune(r)
+		if !defined {
+			if b = byte(r); latin1Rune(b) != r {
+				b = '?'
+			}
+		}
+		encoded = append(encoded, b)
+	}
+	return encoded
 }
 
 // useClientCharset has the server answer in the client's character set. It goes on reading utf8mb4,
