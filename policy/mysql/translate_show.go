@@ -1,12 +1,10 @@
 package mysql
 
 import (
-	"slices"
-
 	"github.com/pingcap/tidb/pkg/parser/ast"
+	"github.com/pingcap/tidb/pkg/parser/opcode"
 
 	"github.com/sqlward/sqlward/policy"
-	"github.com/sqlward/sqlward/policy/form"
 )
 
 var showSubjects = map[ast.ShowStmtType]policy.Subject{
@@ -42,30 +40,44 @@ func (t *translator) show(c cursor) policy.Statement {
 		list.Name = relationName(s.DBName, list.Name.Name)
 	}
 	if s.Pattern != nil {
-		t.showFilter(t.expr(s.Pattern.Pattern), subject)
+		t.showFilter(s.Pattern.Pattern, subject)
 	}
-	t.showFilter(t.expr(s.Where), subject)
+	t.showFilter(s.Where, subject)
 	return list
 }
 
-// showFilter lets a condition only compare columns with constants. The server tries it on rows that the role will not see.
-func (t *translator) showFilter(e form.Expr, subject policy.Subject) {
-	var parts []form.Expr
-	switch e := e.(type) {
-	case nil, *form.Literal, *form.Param:
-	case *form.Column:
-		if subject == policy.Settings && lowerASCII(e.Name) != "variable_name" {
+// showFilter lets a condition only compare columns with constants. The server tries it on rows that the role will not see,
+// so arithmetic or a regular expression that fails on one of them would tell of it.
+func (t *translator) showFilter(node ast.ExprNode, subject policy.Subject) {
+	var parts []ast.ExprNode
+	compares := true
+	switch e := node.(type) {
+	case nil, ast.ValueExpr:
+	case *ast.ColumnNameExpr:
+		if subject == policy.Settings && lowerASCII(e.Name.Name.O) != "variable_name" {
 			t.refuse(policy.StatementDenied, "variables can be picked only by Variable_name")
 		}
-	case *form.Operation:
-		parts = slices.Concat(e.Args, e.Uses)
-	case *form.Operator:
-		parts = []form.Expr{e.Left}
-		for _, right := range e.Rights {
-			parts = append(parts, right.Value)
-		}
+	case *ast.ParenthesesExpr:
+		parts = append(parts, e.Expr)
+	case *ast.UnaryOperationExpr:
+		parts, compares = append(parts, e.V), e.Op == opcode.Not || e.Op == opcode.Not2
+	case *ast.BinaryOperationExpr:
+		parts, compares = append(parts, e.L, e.R), comparisons[e.Op] != "" || e.Op == opcode.LogicAnd || e.Op == opcode.LogicOr
+	case *ast.IsNullExpr:
+		parts = append(parts, e.Expr)
+	case *ast.BetweenExpr:
+		parts = append(parts, e.Expr, e.Left, e.Right)
+	case *ast.PatternInExpr:
+		parts = append(append(parts, e.Expr, e.Sel), e.List...)
+	case *ast.PatternLikeOrIlikeExpr:
+		parts, compares = append(parts, e.Expr, e.Pattern), e.IsLike
+	case *ast.PatternRegexpExpr:
+		parts, compares = append(parts, e.Expr, e.Pattern), subject != policy.Tables && subject != policy.Schemas
 	default:
-		t.refuse(policy.StatementDenied, "the condition of SHOW can only compare its columns with constants")
+		compares = false
+	}
+	if !compares {
+		t.refuse(policy.StatementDenied, "the condition of SHOW can only compare its columns with constants, as with =, IN or LIKE")
 	}
 	for _, part := range parts {
 		t.showFilter(part, subject)

@@ -92,6 +92,44 @@ func TestPreparedStatementKeepsItsDatabase(t *testing.T) {
 	})
 }
 
+func TestPreparedUseMovesTheServerToo(t *testing.T) {
+	server := testdb.Get(t, testdb.MariaDB) // MySQL can't prepare USE
+	home, other := server.Empty(t), server.Empty(t)
+	home.Exec(t, schema)
+	other.Exec(t, "CREATE TABLE people (email varchar(20)); INSERT INTO people VALUES ('plain')")
+	s := rig{harness.Start(t, harness.Options{
+		Config: strings.Replace(policy, `"!vault"`, other.Name+".people", 1), Upstream: home.URL(),
+		Vars: map[string]string{"SENSITIVE": "", "LIMITS": ""},
+	}), home}.connect(t, "analyst")
+	s.run("USE " + other.Name)
+	use, err := s.Prepare("USE " + other.Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.run("USE " + home.Name)
+	if _, err := use.Execute(); err != nil {
+		t.Fatal(err)
+	}
+	s.want(other.Name+"|1", "SELECT database(), count(*) FROM people")
+}
+
+func TestListingsTellNothingOfHiddenRows(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		s := r.connect(t, "analyst")
+		for _, name := range []string{"vault", "absent"} {
+			listing := "SHOW TABLE STATUS WHERE Name = '" + name + "' AND "
+			if warnings := s.run(listing + "Engine = 0").Warnings; warnings != 0 {
+				t.Errorf("%s: %d warnings", name, warnings)
+			}
+			s.want("0", "SHOW COUNT(*) WARNINGS")
+			s.run("SHOW TABLE STATUS WHERE Name IN ('n', '" + name + "')")
+			s.want("0", "SELECT found_rows()")
+			s.refuses("statement_denied", listing+"18446744073709551615 + Version")
+			s.refuses("statement_denied", listing+"Name REGEXP '('")
+		}
+	})
+}
+
 func TestOtherCommands(t *testing.T) {
 	each(t, setup{}, func(t *testing.T, r rig) {
 		s := r.connect(t, "analyst")

@@ -12,6 +12,9 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
+// forgetListing resets FOUND_ROWS() and the warnings, which would tell of hidden rows. MariaDB needs a table for the latter.
+const forgetListing = "SELECT 1 FROM (SELECT 1) AS t LIMIT 0"
+
 // A run is one execution of an allowed statement.
 type run struct {
 	text      string
@@ -22,8 +25,8 @@ type run struct {
 	began    time.Time
 	meter    wire.Meter
 	changed  int64
-	// hidRows says that the guard dropped rows of a listing.
-	hidRows bool
+	// listing says that the guard chooses which of its rows the client sees.
+	listing bool
 }
 
 func (s *session) judge(ctx context.Context, request wire.Request) (run, error) {
@@ -106,8 +109,9 @@ func (s *session) read(ctx context.Context, r *run) (ending, error) {
 	if err == nil {
 		end, err = s.relay(ctx, r)
 	}
-	if r.hidRows && !endsSession(err) {
-		err = firstBreakdown(err, mustWork(s.own("SELECT 1 LIMIT 0"))) // or FOUND_ROWS() would count them
+	if r.listing && !endsSession(err) {
+		end.warnings = 0
+		err = firstBreakdown(err, mustWork(s.own(forgetListing)))
 	}
 	if err != nil && !endsSession(err) && (wasInTransaction || !s.autocommit()) {
 		err = firstBreakdown(err, s.ping()) // an error carries no status, and may have begun or ended the transaction
