@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sqlward/sqlward/proxy/activity"
+	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/sharing"
 )
@@ -26,8 +27,8 @@ func (s *Server) NoteResponse(role, call, response string) {
 	s.notes.AddResponse(role, call, response)
 }
 
-func (s *Server) prepareHistory(auditDir string) {
-	s.history, s.notes = activity.NewIndex(s.state, auditDir), activity.NewNotes(s.state, s.audit.Series())
+func (s *Server) prepareHistory(cfg *config.Config) {
+	s.history, s.notes = activity.NewIndex(s.state, audit.Dir(cfg), cfg.Audit.Retention), activity.NewNotes(s.state, s.audit.Series())
 }
 
 // startHistory is called once there are clients to serve, so that a command which only looks writes nothing.

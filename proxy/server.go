@@ -83,7 +83,7 @@ func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.state.Close())
 	}
-	s.prepareHistory(audit.Dir(cfg))
+	s.prepareHistory(cfg)
 	return s, nil
 }
 

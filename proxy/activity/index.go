@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -27,8 +28,9 @@ const (
 // An Index is the searchable copy of the audit log in the state store. It is safe for concurrent use, and several
 // processes may feed it from one folder. It does nothing by itself: whoever wants it current calls CatchUp.
 type Index struct {
-	store *state.Store
-	dir   string
+	store     *state.Store
+	dir       string
+	retention time.Duration
 	// These are mostEntries and searchDepth, but for tests.
 	capacity, searchDepth int64
 
@@ -62,9 +64,12 @@ type stretch struct {
 
 func (s stretch) end() int64 { return min(s.start+stretchBytes, s.info.Size()) }
 
-// NewIndex returns the index that is fed from the audit files in dir.
-func NewIndex(store *state.Store, dir string) *Index {
-	return &Index{store: store, dir: dir, capacity: mostEntries, searchDepth: searchDepth, stalled: map[stretchID]int64{}}
+// NewIndex returns the index that is fed from the audit files in dir. It keeps no entry for longer than they do, where they have a retention.
+func NewIndex(store *state.Store, dir string, retention time.Duration) *Index {
+	return &Index{
+		store: store, dir: dir, retention: min(cmp.Or(retention, Retention), Retention),
+		capacity: mostEntries, searchDepth: searchDepth, stalled: map[stretchID]int64{},
+	}
 }
 
 // Behind is how many bytes of the log the last CatchUp left unread.
@@ -123,7 +128,7 @@ func (x *Index) unread(ctx context.Context) ([]stretch, error) {
 	var unread []stretch
 	room := int64(newestBytes)
 	for _, file := range files {
-		if time.Since(file.ModTime()) > Retention {
+		if time.Since(file.ModTime()) > x.retention {
 			break
 		}
 		for start := file.Size() / stretchBytes * stretchBytes; start >= 0 && room > 0; start -= stretchBytes {

@@ -27,7 +27,7 @@ func newIndex(t testing.TB, fleet config.Secret) *Index {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
-	return NewIndex(store, t.TempDir())
+	return NewIndex(store, t.TempDir(), 0)
 }
 
 func onBothStores(t *testing.T, test func(*testing.T, *Index)) {
@@ -94,7 +94,7 @@ func TestEachRecordCountsOnceHoweverTheFileGrowsAndWhoeverReadsIt(t *testing.T) 
 	onBothStores(t, func(t *testing.T, x *Index) {
 		now := time.Now()
 		long := line(audit.Record{Time: now, Event: audit.Statement, Role: "analyst", Statement: strings.Repeat("x", 3*stretchBytes)})
-		rival := NewIndex(x.store, x.dir)
+		rival := NewIndex(x.store, x.dir, 0)
 		for piece := range slices.Chunk([]byte(statements(600, now)+long+"damaged\n"+statements(600, now)), 70_001) {
 			x.write(t, 1, string(piece))
 			var readers sync.WaitGroup
@@ -159,17 +159,20 @@ func TestNamesThatAClientMadeUpStopNothing(t *testing.T) {
 func TestOldAndSurplusEntriesArePrunedForGood(t *testing.T) {
 	onBothStores(t, func(t *testing.T, x *Index) {
 		now := time.Now()
-		x.write(t, 1, statements(3, now.Add(-Retention-time.Hour))+statements(2, now.Add(-time.Hour))+statements(1, now))
+		x.write(t, 1, statements(3, now.Add(-Retention-time.Hour))+statements(1, now.Add(-48*time.Hour))+statements(2, now.Add(-time.Hour))+statements(1, now))
 		x.drain(t)
-		for _, c := range []struct{ capacity, want int64 }{{100, 3}, {1, 1}} {
-			restarted := NewIndex(x.store, x.dir)
+		for _, c := range []struct {
+			retention      time.Duration
+			capacity, want int64
+		}{{0, 100, 4}, {24 * time.Hour, 100, 3}, {0, 1, 1}} {
+			restarted := NewIndex(x.store, x.dir, c.retention)
 			restarted.capacity = c.capacity
 			if err := restarted.CatchUp(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 			restarted.drain(t)
 			if found := x.all(t, Filter{}); int64(len(found)) != c.want {
-				t.Errorf("with room for %d, these are left: %q", c.capacity, found)
+				t.Errorf("%+v: these are left: %q", c, found)
 			}
 		}
 	})

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// Retention is how long entries stay in the index. The audit files have a retention of their own.
+	// Retention is the longest that entries stay in the index.
 	Retention = 30 * 24 * time.Hour
 	// mostEntries is how many stay, however new they are.
 	mostEntries = 2_000_000
@@ -21,7 +21,7 @@ const (
 func (x *Index) prune(ctx context.Context) error {
 	if now := time.Now(); now.After(x.nextPruning) {
 		x.nextPruning = now.Add(pruneEvery)
-		if err := x.planPruning(ctx, now.Add(-Retention)); err != nil {
+		if err := x.planPruning(ctx, now.Add(-x.retention)); err != nil {
 			return err
 		}
 	}
