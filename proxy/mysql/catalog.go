@@ -15,19 +15,27 @@ import (
 // LoadCatalog reads all that the account can see of a server, with its databases as schemas.
 // The connection must use utf8mb4, and an sql_mode without ANSI_QUOTES.
 func LoadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string) (*policy.Catalog, error) {
+	return loadCatalog(ctx, conn, defaultDatabase, nil)
+}
+
+// loadCatalog takes the rows of catalogQueries, if they have just been read.
+func loadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string, rows catalogRows) (*policy.Catalog, error) {
 	l := &catalogLoader{catalog: &policy.Catalog{}, tables: map[[2]string]*catalogTable{}, transactional: map[string]bool{}}
-	err := readCatalog(ctx, conn, func(r catalogReader) error {
-		l.mariadb = r.mariadb
-		for _, query := range slices.Concat(catalogQueries, catalogSystemQueries) {
-			if err := r.each(query, func(row catalogRow) { query.add(l, row) }); err != nil {
-				return err
-			}
+	var system catalogRows
+	err := readCatalog(ctx, conn, func(r catalogReader) (err error) {
+		if l.mariadb = r.mariadb; rows == nil {
+			rows, err = r.rows(catalogQueries)
 		}
-		return nil
+		if err == nil {
+			system, err = r.rows(catalogSystemQueries)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	l.add(catalogQueries, rows)
+	l.add(catalogSystemQueries, system)
 	if defaultDatabase != "" {
 		if i := slices.IndexFunc(l.catalog.Schemas, func(s string) bool { return l.key(s, "") == l.key(defaultDatabase, "") }); i >= 0 {
 			defaultDatabase = l.catalog.Schemas[i]
@@ -56,6 +64,14 @@ type catalogTable struct {
 	actions      map[string][2]policy.KeyAction
 	checks       []string
 	partitioning []string
+}
+
+func (l *catalogLoader) add(queries []catalogQuery, rows catalogRows) {
+	for i, query := range queries {
+		for _, row := range rows[i] {
+			query.add(l, row)
+		}
+	}
 }
 
 func (l *catalogLoader) key(schema, name string) [2]string {

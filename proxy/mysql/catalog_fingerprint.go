@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
+
+	"github.com/sqlward/sqlward/policy"
 )
 
 // catalogRestFactor is how many times longer than a digest took the server is left alone, when nothing hints at a change.
@@ -17,7 +19,7 @@ const catalogRestFactor = 50
 // that are still running are counted too, as far as the account may see them.
 var catalogHints = []catalogQuery{
 	{mysql: `SHOW GLOBAL STATUS WHERE Variable_name RLIKE
-		'^Com_(alter_|create_|drop_|rename_|grant|revoke|analyze|truncate|load|import|flush|repair)'`},
+		'^Com_(alter_|create_|drop_|rename_|grant|revoke|analyze|truncate|load|import|flush|repair)' AND Variable_name NOT LIKE '%temporary%'`},
 	{mysql: `SELECT id FROM information_schema.processlist
 		WHERE id <> connection_id() AND lower(left(info, 200)) RLIKE '(^|[^a-z_])(alter|create|drop|rename|analyze)[^a-z_]'`},
 }
@@ -33,47 +35,59 @@ type Fingerprinter struct {
 	// settled says that the hints were the same before the last two digests, so no DDL that had just begun was missed.
 	settled bool
 	due     time.Time
+	// changed has the rows behind the latest fingerprint if that was a new one, until LoadCatalog takes them.
+	changed catalogRows
 }
 
 // Fingerprint gives a text that changes whenever LoadCatalog's answer would, or an estimate of rows moves by a quarter.
 func (f *Fingerprinter) Fingerprint(ctx context.Context, conn *client.Conn) (string, error) {
+	f.changed = nil
 	err := readCatalog(ctx, conn, func(r catalogReader) error {
-		hints, err := r.digest(catalogHints)
-		began := time.Now()
-		if err != nil || hints == f.hints && f.settled && began.Before(f.due) {
+		rows, err := r.rows(catalogHints)
+		if err != nil {
 			return err
 		}
-		digest, err := r.digest(catalogQueries)
-		if err == nil {
-			*f = Fingerprinter{hints: hints, digest: digest, settled: hints == f.hints, due: began.Add(catalogRestFactor * time.Since(began))}
+		hints, began := catalogDigest(catalogHints, rows), time.Now()
+		if hints == f.hints && f.settled && began.Before(f.due) {
+			return nil
 		}
-		return err
+		if rows, err = r.rows(catalogQueries); err != nil {
+			return err
+		}
+		if digest := catalogDigest(catalogQueries, rows); digest != f.digest {
+			f.digest, f.changed = digest, rows
+		}
+		f.hints, f.settled, f.due = hints, hints == f.hints, began.Add(catalogRestFactor*time.Since(began))
+		return nil
 	})
 	return strconv.FormatUint(f.digest, 16), err
 }
 
-// digest sums the hashes of rows, so that their order does not matter.
-func (r catalogReader) digest(queries []catalogQuery) (uint64, error) {
-	var sum uint64
+// LoadCatalog gives the catalog that a new fingerprint was just taken of, and otherwise reads it.
+func (f *Fingerprinter) LoadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string) (*policy.Catalog, error) {
+	rows := f.changed
+	f.changed = nil
+	return loadCatalog(ctx, conn, defaultDatabase, rows)
+}
+
+// catalogDigest sums the hashes of rows, so that their order does not matter.
+func catalogDigest(queries []catalogQuery, rows catalogRows) (sum uint64) {
 	var hash maphash.Hash
 	for i, query := range queries {
-		err := r.each(query, func(row catalogRow) {
-			if query.estimate > 0 {
-				row[query.estimate] = catalogMagnitude(row[query.estimate])
-			}
+		for _, row := range rows[i] {
 			hash.SetSeed(catalogSeed)
 			maphash.WriteComparable(&hash, i)
-			for _, cell := range row {
+			for column, cell := range row {
+				if column > 0 && column == query.estimate {
+					cell = catalogMagnitude(cell)
+				}
 				maphash.WriteComparable(&hash, len(cell))
 				hash.WriteString(cell)
 			}
 			sum += hash.Sum64()
-		})
-		if err != nil {
-			return 0, err
 		}
 	}
-	return sum, nil
+	return sum
 }
 
 // catalogMagnitude is the same for estimates that differ by much less than a quarter, and for all tiny ones.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
+
+	protocol "github.com/sqlward/sqlward/wire/mysql"
 )
 
 // catalogSystemSchemas are the server's own databases.
@@ -20,6 +22,8 @@ type catalogQuery struct {
 	add func(*catalogLoader, catalogRow)
 	// estimate is the column, if any, that holds a number of rows.
 	estimate int
+	// opensTables marks a query for which MariaDB opens every table in its engine. It must end with its WHERE clause.
+	opensTables bool
 }
 
 // catalogQueries are in the order in which their rows depend on each other. Each reads a single view where it can,
@@ -30,34 +34,34 @@ var catalogQueries = []catalogQuery{
 		WHERE schema_name NOT IN ` + catalogSystemSchemas},
 	{add: (*catalogLoader).addEngine, mysql: `
 		SELECT '', engine, transactions FROM information_schema.engines`},
-	{add: (*catalogLoader).addTable, estimate: 5, mysql: `
+	{add: (*catalogLoader).addTable, opensTables: true, estimate: 5, mysql: `
 		SELECT table_schema, table_name, table_type, engine, table_comment, table_rows FROM information_schema.tables
 		WHERE table_schema NOT IN ` + catalogSystemSchemas},
 	{add: (*catalogLoader).addColumn, mysql: catalogColumns + `NOT IN ` + catalogSystemSchemas},
 	{add: (*catalogLoader).addView, mysql: `
 		SELECT table_schema, table_name, view_definition FROM information_schema.views
 		WHERE table_schema NOT IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addIndexKey, mysql: `
+	{add: (*catalogLoader).addIndexKey, opensTables: true, mysql: `
 		SELECT table_schema, table_name, index_name, seq_in_index, column_name, non_unique, index_type, is_visible = 'YES', expression
 		FROM information_schema.statistics WHERE table_schema NOT IN ` + catalogSystemSchemas, mariadb: `
 		SELECT table_schema, table_name, index_name, seq_in_index, column_name, non_unique, index_type, ignored = 'NO', NULL
 		FROM information_schema.statistics WHERE table_schema NOT IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addForeignColumn, mysql: `
+	{add: (*catalogLoader).addForeignColumn, opensTables: true, mysql: `
 		SELECT table_schema, table_name, constraint_name, ordinal_position, column_name,
 			referenced_table_schema, referenced_table_name, referenced_column_name
 		FROM information_schema.key_column_usage
 		WHERE referenced_table_name IS NOT NULL AND table_schema NOT IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addForeignActions, mysql: `
+	{add: (*catalogLoader).addForeignActions, opensTables: true, mysql: `
 		SELECT constraint_schema, table_name, constraint_name, delete_rule, update_rule
 		FROM information_schema.referential_constraints WHERE constraint_schema NOT IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addCheck, mysql: `
+	{add: (*catalogLoader).addCheck, opensTables: true, mysql: `
 		SELECT t.table_schema, t.table_name, c.check_clause
 		FROM information_schema.check_constraints c
 		JOIN information_schema.table_constraints t USING (constraint_schema, constraint_name)
 		WHERE t.constraint_type = 'CHECK' AND t.table_schema NOT IN ` + catalogSystemSchemas, mariadb: `
 		SELECT constraint_schema, table_name, check_clause FROM information_schema.check_constraints
 		WHERE constraint_schema NOT IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addPartitionKey, mysql: `
+	{add: (*catalogLoader).addPartitionKey, opensTables: true, mysql: `
 		SELECT DISTINCT table_schema, table_name, partition_expression, subpartition_expression, subpartition_method
 		FROM information_schema.partitions WHERE partition_name IS NOT NULL AND table_schema NOT IN ` + catalogSystemSchemas},
 	{add: (*catalogLoader).addTrigger, mysql: `
@@ -91,7 +95,7 @@ type catalogReader struct {
 // readCatalog runs a job on a session that gives whole and current answers. The end of ctx breaks the connection.
 func readCatalog(ctx context.Context, conn *client.Conn, job func(catalogReader) error) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	r := catalogReader{conn: conn, mariadb: strings.Contains(conn.GetServerVersion(), "MariaDB")}
+	r := catalogReader{conn: conn, mariadb: protocol.IsMariaDB(conn.GetServerVersion())}
 	settings := "SET sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1"
 	if !r.mariadb {
 		// By default MySQL answers with estimates that are up to a day old.
@@ -107,13 +111,16 @@ func readCatalog(ctx context.Context, conn *client.Conn, job func(catalogReader)
 	return nil
 }
 
+func (r catalogReader) textOf(query catalogQuery) string {
+	if r.mariadb && query.mariadb != "" {
+		return query.mariadb
+	}
+	return query.mysql
+}
+
 // each visits the rows of a query. A row is valid until visit returns, and its strings for good.
 func (r catalogReader) each(query catalogQuery, visit func(catalogRow)) error {
-	text := query.mysql
-	if r.mariadb && query.mariadb != "" {
-		text = query.mariadb
-	}
-	result, err := r.conn.Execute(text)
+	result, err := r.conn.Execute(r.textOf(query))
 	if err != nil {
 		return err
 	}

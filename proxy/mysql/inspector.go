@@ -42,7 +42,7 @@ func (i *inspector) Fingerprint(ctx context.Context) (string, error) {
 }
 
 func (i *inspector) LoadCatalog(ctx context.Context) (*policy.Catalog, error) {
-	return LoadCatalog(ctx, i.conn, i.database)
+	return i.fingerprinter.LoadCatalog(ctx, i.conn, i.database)
 }
 
 func (i *inspector) Databases(ctx context.Context) ([]string, error) {

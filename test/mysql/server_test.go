@@ -1,11 +1,14 @@
 package mysql_test
 
 import (
+	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
 )
@@ -20,8 +23,23 @@ func TestOnAPrivateServer(t *testing.T) {
 			}
 			t.Cleanup(func() { _ = server.Stop() })
 			t.Run("a commit is lost", func(t *testing.T) { testLostCommit(t, server) })
+			t.Run("its cache is short of tables", func(t *testing.T) { testSmallTableCache(t, server) })
 			t.Run("its defaults read SQL differently", func(t *testing.T) { testForeignDefaults(t, server) })
 		})
+	}
+}
+
+func testSmallTableCache(t *testing.T, server *testdb.Server) {
+	db := server.Empty(t)
+	db.Exec(t, "CREATE TABLE t0 (id int PRIMARY KEY) PARTITION BY KEY () PARTITIONS 2; CREATE TABLE t1 (id int PRIMARY KEY)")
+	for i := 2; i < 20; i++ {
+		db.Exec(t, fmt.Sprintf("CREATE TABLE t%d (id int PRIMARY KEY, up int, CHECK (id > 0), FOREIGN KEY (up) REFERENCES t%d (id) ON DELETE SET NULL)", i, i-1))
+	}
+	whole, _ := catalogs.MySQL(t, db)
+	db.Exec(t, "SET GLOBAL table_open_cache = 10")
+	defer db.Exec(t, "SET GLOBAL table_open_cache = DEFAULT")
+	if batched, _ := catalogs.MySQL(t, db); !reflect.DeepEqual(batched, whole) {
+		t.Error("the catalog depends on the size of the cache")
 	}
 }
 
