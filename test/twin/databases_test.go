@@ -37,6 +37,9 @@ func startServer(t *testing.T, kind testdb.Kind) *testdb.Server {
 	}
 	t.Cleanup(func() { _ = server.Stop() }) // a crashed server cannot stop cleanly
 	setup := []string{"SET GLOBAL innodb_stats_auto_recalc = OFF"}
+	if kind == testdb.MariaDB { // in memory, it orders ties by their address
+		setup = append(setup, "SET GLOBAL tmp_memory_table_size = 0")
+	}
 	if kind.IsPostgres() {
 		setup = []string{"ALTER SYSTEM SET autovacuum = off", "ALTER SYSTEM SET jit = off", "SELECT pg_reload_conf()", "CREATE USER plain PASSWORD '" + plainPassword + "'"}
 	}

@@ -115,8 +115,7 @@ func (s script) promised(a answer) []string {
 func sorted(lines []string) []string { return slices.Sorted(slices.Values(lines)) }
 
 // repeats is how often an answer must recur, in new sessions, not to be put down to chance, the clock or the session.
-// MariaDB orders some ties by their place in memory.
-const repeats = 12
+const repeats = 6
 
 // isSteady reports whether a twin keeps giving the same answer.
 func (p *pair) isSteady(w twin, s script, first answer) (bool, error) {
