@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -79,7 +80,21 @@ func guardsTheShop(t *testing.T, serve func(configDir string) *exec.Cmd) {
 	if !strings.HasPrefix(email, "anon_") || !strings.Contains(fmt.Sprint(err), "write_denied") {
 		t.Errorf("the email is %q, and the delete gave %v", email, err)
 	}
-	check(t, server.Stop())
+	check(t, syscall.Kill(innermost(t, server.PID), syscall.SIGTERM))
+	<-server.Ended()
+	if err := server.Stop(); err != nil {
+		t.Errorf("%v\n%s", err, server.Output())
+	}
+}
+
+// innermost finds the process that a chain of wrappers has started. A container engine signals that one, too.
+func innermost(t *testing.T, pid int) int {
+	t.Helper()
+	children, _ := exec.CommandContext(t.Context(), "pgrep", "-P", strconv.Itoa(pid)).Output() // it fails if there is none
+	if _, err := fmt.Sscan(string(children), &pid); err != nil {
+		return pid
+	}
+	return innermost(t, pid)
 }
 
 func binaryGuardsTheShop(t *testing.T, binary string) {
