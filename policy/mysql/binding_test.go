@@ -187,6 +187,11 @@ func TestWrites(t *testing.T) {
 		sensitive_use | INSERT INTO people (id, name) VALUES (1, pay)
 		allow         | INSERT INTO notes SELECT id, id, name FROM people p ON DUPLICATE KEY UPDATE body = concat(p.name, VALUES(body))
 		sensitive_use | INSERT INTO notes SELECT id, id, name FROM people ON DUPLICATE KEY UPDATE body = pay
+		mysql:allow   | INSERT INTO notes (id, body) VALUES (1, 'a'), (2, CAST(2 AS CHAR)) AS new ON DUPLICATE KEY UPDATE body = concat(notes.body, new.body)
+		mysql:allow   | INSERT INTO notes SET id = 1, body = 'a' AS notes_values ON DUPLICATE KEY UPDATE body = notes_values.body
+		sensitive_use | INSERT INTO people (id, name) VALUES (1, 'a') AS new ON DUPLICATE KEY UPDATE name = people.pay
+		sensitive_use | INSERT INTO people (id, name) VALUES (1, 'a') AS new ON DUPLICATE KEY UPDATE name = (SELECT new.pay FROM people new)
+		sensitive_use | INSERT INTO notes SELECT id, id, name FROM people AS new ON DUPLICATE KEY UPDATE body = new.pay
 		allow         | UPDATE notes SET body = DEFAULT WHERE id > 1 ORDER BY id LIMIT 1
 		allow         | UPDATE notes n, people p SET body = name, name = 'a' WHERE p.id = n.person
 		sensitive_use | UPDATE notes n, people p SET pay = 1 WHERE p.id = n.person

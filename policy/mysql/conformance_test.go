@@ -132,7 +132,6 @@ func TestEachLackingFormIsExplainedAndDocumented(t *testing.T) {
 		JSON_TABLE        | SELECT * FROM JSON_TABLE('[1]', '$[*]' COLUMNS (a int PATH '$')) t
 		JSON_VALUE        | SELECT JSON_VALUE('1', '$' RETURNING SIGNED)
 		RETURNING         | DELETE FROM t WHERE a = 1 RETURNING a
-		INSERT … AS alias | INSERT INTO t VALUES (1) AS new ON DUPLICATE KEY UPDATE a = new.a
 		INSERT … AS alias | INSERT INTO t SET a = 1 AS new (b) ON DUPLICATE KEY UPDATE a = b
 		SELECT … INTO     | SELECT 1 INTO @a
 		SOUNDS LIKE       | SELECT 'a' SOUNDS LIKE 'b'

@@ -21,14 +21,24 @@ var errNumberTooLong = errors.New("a number has too many digits; write it as a s
 func (t *translator) parse(c cursor, code policy.Code) ast.StmtNode {
 	text := c.rest()
 	t.base = len(t.sql) - len(text)
+	tree, err := Parse(text)
+	if err != nil {
+		t.refuseSyntax(code, text, err)
+	}
+	return tree
+}
+
+// Parse gives the parser's tree of one statement. The text must be a server's own, or one that Translate has bounded.
+func Parse(text string) (ast.StmtNode, error) {
+	text, _ = cutRowAlias(text)
 	tree, err := parseUnder(0, text)
 	if err != nil {
 		// Some drivers ask for IGNORE_SPACE. Without it, the server finds either the same tree or a stored function.
 		if tree, _ = parseUnder(tidb.ModeIgnoreSpace, signIntervals(text)); tree == nil {
-			t.refuseSyntax(code, text, err)
+			return nil, err
 		}
 	}
-	return tree
+	return tree, nil
 }
 
 // signIntervals turns INTERVAL (n) DAY into INTERVAL+(n) DAY, which means the same and keeps every offset.
@@ -94,7 +104,7 @@ var lackingForms = sync.OnceValue(func() []lackingForm {
 		lacks(` json_table \(`, "JSON_TABLE", "use JSON_EXTRACT, with a recursive CTE to count through an array"),
 		lacks(` json_value \(.* (returning|on empty|on error) `, "JSON_VALUE with RETURNING, ON EMPTY or ON ERROR", "use CAST(JSON_VALUE(…) AS …)"),
 		lacks(`^ (insert|replace|delete|update) .* returning `, "RETURNING", "SELECT the rows in the same transaction"),
-		lacks(`^ insert .* (values?|set) .* as \S+ (\( [^()]* \) )?(on duplicate |$)`, "INSERT … AS alias", "use VALUES(column) in ON DUPLICATE KEY UPDATE"),
+		lacks(`^ insert .* (values?|set) .* as \S+ \( [^()]* \) (on duplicate |$)`, "INSERT … AS alias (columns)", "leave the list out, and write alias.column"),
 		lacks(` into (@|outfile |dumpfile )`, "SELECT … INTO", "select the value, and send it back as a literal or parameter"),
 		lacks(` sounds like `, "SOUNDS LIKE", "compare SOUNDEX(…) of both sides"),
 		lacks(` offset \S+ rows? | with ties `, "OFFSET … ROWS or WITH TIES", "use LIMIT … OFFSET …, or RANK()"),

@@ -23,6 +23,7 @@ func TestSessionStatements(t *testing.T) {
 		allow | SET sql_mode = TRADITIONAL, sql_select_limit = DEFAULT, autocommit = true, net_write_timeout = 600
 		allow | SET @ApplicationName = 'report', @since := now() - INTERVAL 1 DAY
 		allow | SELECT @@init_connect, @@license, @@net_write_timeout, @@performance_schema, @@system_time_zone, @@collation_server, @@version
+		allow | SELECT @@socket, @@max_allowed_packet, @@wait_timeout
 		allow | SHOW VARIABLES WHERE Variable_name in ('max_allowed_packet','system_time_zone','time_zone','auto_increment_increment')
 		allow | SHOW SESSION STATUS LIKE 'Ssl_cipher'
 		allow | SHOW FULL TABLES FROM ´shop´ WHERE Table_type != 'VIEW'

@@ -22,14 +22,14 @@ var freeSettings = strings.Fields(`
 	transaction_isolation tx_isolation wait_timeout`)
 
 // shownSettings may be read as well as those that may be set, and include some of SHOW STATUS.
-// Paths, addresses, keys and the settings of replication and plug-ins are left out.
+// Paths, addresses, keys and the settings of replication and plug-ins are left out, but for socket, which Rust's drivers read to log in.
 var shownSettings = strings.Fields(`
 	binlog_format connect_timeout default_storage_engine error_count explain_format explicit_defaults_for_timestamp
 	foreign_key_checks general_log gtid_mode have_query_cache have_ssl identity in_transaction init_connect
 	innodb_buffer_pool_size innodb_default_row_format innodb_file_per_table innodb_flush_log_at_trx_commit
 	innodb_page_size innodb_strict_mode innodb_version join_buffer_size last_insert_id lc_messages license log_bin
 	long_query_time lower_case_file_system lower_case_table_names net_buffer_length optimizer_switch performance_schema
-	port protocol_version query_cache_size query_cache_type read_only server_id slow_query_log sort_buffer_size
+	port protocol_version query_cache_size query_cache_type read_only server_id slow_query_log socket sort_buffer_size
 	sql_quote_show_create super_read_only sync_binlog system_time_zone table_open_cache tmp_table_size tx_read_only
 	unique_checks version warning_count
 	connections queries questions slow_queries ssl_cipher ssl_version uptime`)

@@ -48,6 +48,10 @@ func (t *translator) insertedRows(s *ast.InsertStmt) *form.Query {
 func (t *translator) upsert(assignments []*ast.Assignment) form.Change {
 	t.inUpsert = true
 	change := form.Change{Kind: form.Update, Proposed: unnameable}
+	if _, alias := cutRowAlias(t.sql[t.base:]); alias != "" {
+		t.noteSource(alias)
+		change.Proposed = alias
+	}
 	var row []form.Expr
 	for _, a := range assignments {
 		change.Columns, row = append(change.Columns, a.Column.Name.O), append(row, t.expr(a.Expr))
