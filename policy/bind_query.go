@@ -260,6 +260,10 @@ func (b *binder) common(left, right value) value {
 	} else if left.typ != right.typ && merged.class != ClassText {
 		merged.class = ClassOther
 	}
+	numbers := b.schema.traits.NumberTypes
+	if i, j := slices.Index(numbers, left.typ), slices.Index(numbers, right.typ); i >= 0 && j >= 0 {
+		merged.typ = numbers[max(i, j)]
+	}
 	return merged
 }
 

@@ -57,6 +57,8 @@ type Traits struct {
 	CountsCascades bool
 	// WideTypes are those to which a column of another type is converted when compared, so that its index does not serve.
 	WideTypes []TypeID
+	// NumberTypes are in order: where two of them meet in one column, the later one wins.
+	NumberTypes []TypeID
 	// TextType is what a bare string becomes once it leaves the expression or query that it is in.
 	TextType TypeID
 	// ViewPath is the search path under which the catalog's definitions were printed.

@@ -164,7 +164,7 @@ func (r *resolver) addParameters(found *policy.Resolution, c *candidate, site po
 
 // addConversion covers an argument that is not already of its parameter's type.
 func (r *resolver) addConversion(found *policy.Resolution, chosen []*candidate, site policy.Site, i int, arg policy.TypeID) {
-	converted, polymorphic := site.Keyword, false
+	converted, polymorphic, asItIs := site.Keyword, false, !site.Keyword && !site.Loose
 	for _, c := range chosen {
 		param := anyType
 		if !site.Loose && c.takes(len(site.Args)) {
@@ -172,6 +172,13 @@ func (r *resolver) addConversion(found *policy.Resolution, chosen []*candidate, 
 		}
 		converted = converted || param != r.base(arg)
 		polymorphic = polymorphic || r.isVague(param)
+		asItIs = asItIs && c.takes(len(site.Args)) && (param == anyType || len(c.params) == 1 && r.isPseudo(param))
+	}
+	// No value is made, so no check runs; but to_json and its like look for a cast.
+	if asItIs {
+		found.NeedsCatalog = found.NeedsCatalog || len(site.Args) > 1 && r.holdsNames(arg)
+		found.Runs = append(found.Runs, r.unaskedCasts(arg)...)
+		return
 	}
 	if converted {
 		found.Runs = append(found.Runs, r.Coerce(arg).Runs...)
@@ -215,9 +222,17 @@ func (r *resolver) Coerce(id policy.TypeID) policy.Resolution {
 	if len(r.userCasts)+len(r.userChecks) == 0 || id == untyped {
 		return found
 	}
-	parts := r.parts(id)
 	// Beside another value, a domain gives way to its base type, but an array or row of domains does not.
-	found.Runs = r.checks(r.parts(r.base(id)))
+	found.Runs = append(r.checks(r.parts(r.base(id))), r.unaskedCasts(id)...)
+	return found
+}
+
+func (r *resolver) unaskedCasts(id policy.TypeID) []*policy.Function {
+	if len(r.userCasts) == 0 || id == untyped {
+		return nil
+	}
+	var runs []*policy.Function
+	parts := r.parts(id)
 	for _, cast := range r.userCasts {
 		from, to := r.types[cast.From], r.types[cast.To]
 		// to_json and its like use a cast to json, however it is declared.
@@ -234,11 +249,13 @@ func (r *resolver) Coerce(id policy.TypeID) policy.Resolution {
 			applies = holds(parts, from.ID) || len(parts) == 0
 		}
 		if applies {
-			found.Runs = append(found.Runs, cast.Function)
+			runs = append(runs, cast.Function)
 		}
 	}
-	return found
+	return runs
 }
+
+func (r *resolver) isPseudo(id policy.TypeID) bool { return r.types[id] != nil && r.types[id].Pseudo }
 
 func (*resolver) checks(types []*policy.Type) []*policy.Function {
 	var runs []*policy.Function

@@ -18,6 +18,7 @@ CREATE DOMAIN outer_code AS text CHECK (VALUE::code <> '');
 CREATE DOMAIN positive AS int CHECK (VALUE > 0);
 CREATE TYPE coded AS (c code);
 CREATE TABLE t (id int, name text, short varchar, mail citext, tags hstore, m mood, o tone, s shade, p plain, c code, n positive, amount float8);
+CREATE TABLE boxes (c code); CREATE TABLE shelves (codes code[]);
 CREATE FUNCTION spell(mood) RETURNS text RETURN 'a';
 CREATE CAST (mood AS text) WITH FUNCTION spell AS IMPLICIT;
 CREATE FUNCTION encode(tone) RETURNS json RETURN '1'::json;
@@ -48,6 +49,14 @@ allow | SELECT similarity(name, 'a'), tags -> 'a', 'a'::citext FROM t WHERE mail
 allow | SELECT count(*), count(id), count(name) FROM t WHERE coalesce(name, 'a') = 'a' AND id = $1
 allow | INSERT INTO t (m, c, p) VALUES ('a', 'a', 'a')
 allow | TABLE labelled
+allow | SELECT json_agg(b), count(b.*), json_build_object('rows', array_agg(b)) FROM boxes b
+allow | SELECT cardinality(codes), to_json(codes) FROM shelves
+allow | SELECT round(coalesce(sum(id * 1.0), 0), 2), round(greatest(avg(id), 1), 1), round(CASE WHEN true THEN avg(id) ELSE 0 END, 1) FROM t
+function_denied | SELECT round(coalesce(amount, 0), 1) FROM t
+function_denied | SELECT round(greatest(count(*), 1), 1) FROM t
+function_denied | SELECT round(coalesce(1.5, amount), 1) FROM t
+function_denied | SELECT array_append(ARRAY[c], 'a') FROM t
+function_denied | SELECT json_build_object('a', o) FROM t
 function_denied | SELECT upper(m) FROM t
 function_denied | SELECT m::text FROM t
 function_denied | SELECT ARRAY[m]::text[] FROM t

@@ -16,6 +16,7 @@ const (
 	unsure      policy.TypeID = 0
 	boolType    policy.TypeID = 16
 	int8Type    policy.TypeID = 20
+	int2Type    policy.TypeID = 21
 	int4Type    policy.TypeID = 23
 	textType    policy.TypeID = 25
 	oidType     policy.TypeID = 26
@@ -89,6 +90,7 @@ func (*resolver) Traits() policy.Traits {
 	return policy.Traits{
 		CountsCascades: true,
 		WideTypes:      []policy.TypeID{numericType, float4Type, float8Type, oidType, bpcharType},
+		NumberTypes:    []policy.TypeID{int2Type, int4Type, int8Type, numericType, float4Type, float8Type},
 		TextType:       textType,
 		ViewPath:       []string{systemSchema},
 		SystemColumns:  map[string]bool{"ctid": true, "tableoid": true, "xmin": false, "xmax": false, "cmin": false, "cmax": false},
