@@ -123,7 +123,8 @@ func (c catalog) unknownTable(name string) error {
 	advice := "search_schema finds those that are"
 	if len(near) > 0 {
 		slices.SortStableFunc(near, func(a, b table) int {
-			return cmp.Compare(likeness(wanted, strings.ToLower(b.Relation)), likeness(wanted, strings.ToLower(a.Relation)))
+			return cmp.Or(cmp.Compare(likeness(wanted, strings.ToLower(b.Relation)), likeness(wanted, strings.ToLower(a.Relation))),
+				cmp.Compare(len(a.Relation), len(b.Relation)))
 		})
 		advice = "did you mean " + sqlNames(near[:min(len(near), maxSuggestions)]) + "?"
 	}

@@ -2,8 +2,11 @@ package mcp
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
 // maxAnswerBytes bounds the text of a query's answer.
@@ -17,7 +20,7 @@ func query(ctx context.Context, c *call) ([]byte, error) {
 	_, err := c.pool.run(ctx, c.target(), c.tag, statement{c.SQL, c.Params}, answer)
 	truncated := leftRowsOut(err)
 	if err != nil && !truncated {
-		return nil, err
+		return nil, withBetterTool(err)
 	}
 	if answer.headLength == 0 {
 		answer.start(nil)
@@ -27,6 +30,19 @@ func query(ctx context.Context, c *call) ([]byte, error) {
 		answer.text = slices.Replace(answer.text, 0, answer.headLength, appendHead(nil, answer.columns)...)
 	}
 	return append(strconv.AppendBool(append(answer.text, `],"truncated":`...), truncated), '}'), nil
+}
+
+// betterTools says, by a refusal's code, which tool does what the query could not.
+var betterTools = map[string]string{
+	"approval_required": "send it with propose_change",
+	"table_denied":      "list_tables, search_schema and describe_table show what is granted",
+}
+
+func withBetterTool(err error) error {
+	if code, _ := roleapi.RefusalOf(err); betterTools[code] != "" {
+		return fmt.Errorf("%w; %s", err, betterTools[code])
+	}
+	return err
 }
 
 // nameTypes names the types that are not built in after the granted columns that have them.

@@ -114,7 +114,8 @@ func (b *binder) unknownTable(name form.Name) {
 		}
 	}
 	slices.Sort(names)
-	b.unknown(ObjectTable, "table %q does not exist or is not granted to role %s%s", name, b.judge.role.Name, didYouMean(name.Name, names))
+	b.unknown(ObjectTable, "table %q does not exist or is not granted to role %s%s", name, b.judge.role.Name,
+		cmp.Or(didYouMean(name.Name, names), withPrefix(name.Name, names)))
 }
 
 // where binds a WHERE clause. It gives the system relations that the clause narrows to rows which hide nothing.

@@ -235,6 +235,7 @@ func (b *binder) column(c *form.Column, sc *scope) value {
 	if c.Table.Name != "" {
 		items := b.requireItems(c.Table, sc)
 		if s.found == 0 && !s.open && !b.mayCallOnRow(c.Name, items) {
+			b.pointToOwner(c, sc)
 			b.unknownColumn(form.Name{Schema: c.Table.Name, Name: c.Name}, &scope{namespace: namespace{items: items}})
 		}
 		b.attribute(c.Name, func() value { return b.wholeRow(items) })

@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/sqlward/sqlward/policy/form"
 )
 
 // longestName is more than any server allows, and keeps the cost of a suggestion small.
@@ -25,10 +27,36 @@ func didYouMean(name string, candidates []string) string {
 			best, least = candidate, d
 		}
 	}
-	if best == "" {
+	return suggestion(best)
+}
+
+// withPrefix gives a clause that suggests the shortest candidate that is the name behind a prefix, as wp_posts is for posts.
+func withPrefix(name string, candidates []string) string {
+	best, ending := "", "_"+strings.ToLower(name)
+	for _, candidate := range candidates {
+		if strings.HasSuffix(strings.ToLower(candidate), ending) && (best == "" || len(candidate) < len(best)) {
+			best = candidate
+		}
+	}
+	return suggestion(best)
+}
+
+func suggestion(name string) string {
+	if name == "" {
 		return ""
 	}
-	return `; did you mean "` + best + `"?`
+	return `; did you mean "` + name + `"?`
+}
+
+// pointToOwner refuses a column under the wrong qualifier, if another source has it.
+func (b *binder) pointToOwner(c *form.Column, sc *scope) {
+	for ; sc != nil && b.refusal == nil; sc = sc.parent {
+		for _, it := range sc.items {
+			if it.name != "" && slices.Contains(columnNames(it.columns), c.Name) {
+				b.unknown(ObjectColumn, "column %q does not exist%s", c.Table.Name+"."+c.Name, suggestion(it.name+"."+c.Name))
+			}
+		}
+	}
 }
 
 // choices gives a clause that lists the first few names, each once.

@@ -137,6 +137,8 @@ func TestRefusalsSayWhatWouldWork(t *testing.T) {
 		{"proposer", "SELECT o.stauts FROM orders o", `did you mean "status"?`},
 		{"proposer", "SELECT cost FROM products", "there are id, name, price, tags, attrs"},
 		{"proposer", "SELECT * FROM ordres", `did you mean "orders"?`},
+		{"analyst", "SELECT * FROM totals", `did you mean "order_totals"?`},
+		{"proposer", "SELECT p.status FROM products p, orders o", `did you mean "o.status"?`},
 		{"proposer", "SELECT orders.id FROM orders o", `has the alias "o"`},
 		{"proposer", "SELECT DISTINCT contact FROM directory", "directory.contact is sensitive and cannot be used with DISTINCT unless the role lists it under match"},
 		{"proposer", "SELECT * FROM pg_class", "catalog: true"},

@@ -121,6 +121,7 @@ func noStatePassesBetweenCalls(t *testing.T, s *testdb.Server, a *agent) {
 
 func errorsHelp(t *testing.T, s *testdb.Server, a *agent) {
 	a.refused(t, "query", args{"sql": "SELECT totl FROM orders"}, "total")
+	a.refused(t, "query", args{"sql": "SELECT table_name FROM information_schema.tables"}, "sqlward: table_denied: ", "list_tables")
 	lacks(t, a.refused(t, "query", args{"sql": "SELECT * FROM vaul"}, "vaul"), "vault")
 	a.refused(t, "query", args{"sql": "SELECT id FROM customers WHERE ssn = 'x'"}, "sqlward: sensitive_use: ", "ssn")
 	a.refused(t, "query", args{"sql": "SELECT (SELECT id FROM orders)"}, either(s, "(SQLSTATE 21000)", "(error 1242)"))
@@ -147,6 +148,11 @@ func TestMySQLBinaryValuesReadAsText(t *testing.T) {
 		has(t, text, `["1e15","1e15",null`, `"1.500","00042",2026,"-838:00:00.50","2026-01-01 00:00:00.000","2026-01-01 00:00:00","0x0201"]`)
 		has(t, a.ask(t, "query", args{"sql": "SELECT * FROM v WHERE ?", "params": []bool{true}}), text)
 	})
+}
+
+func TestAChangeSentAsAQueryIsPointedToProposing(t *testing.T) {
+	a := viaHTTP(t, harness.StartShop(t, testdb.Get(t, testdb.Postgres18).Shop()), "proposer")
+	a.refused(t, "query", args{"sql": "DELETE FROM orders WHERE id = 0"}, "sqlward: approval_required: ", "propose_change")
 }
 
 func TestPostgresTypesAreNamed(t *testing.T) {
