@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/engine"
 )
 
 // RebuildPlan reduces a plan in JSON or as a tree to what cannot quote a value: steps, tables, indexes, costs, rows, loops
@@ -79,14 +80,7 @@ func rebuildJSON(plan []byte) (safe []byte, keep bool) {
 		return nil, false
 	}
 	document, _ = safeJSON("", document)
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(document) != nil {
-		return nil, false
-	}
-	return bytes.TrimSpace(out.Bytes()), true
+	return engine.PlanJSON(document)
 }
 
 // safeJSON keeps every object, since those are the steps, and of other values only the safe fields.

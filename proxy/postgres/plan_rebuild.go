@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/engine"
 )
 
 // RebuildPlan reduces one row of EXPLAIN to what cannot quote or measure a value: steps, tables, indexes,
@@ -91,12 +92,5 @@ func rebuildPlanJSON(plan []byte) (safe []byte, keep bool) {
 	if json.Unmarshal(plan, &queries) != nil {
 		return nil, false
 	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(queries) != nil {
-		return nil, false
-	}
-	return bytes.TrimSpace(out.Bytes()), true
+	return engine.PlanJSON(queries)
 }
