@@ -30,7 +30,7 @@ func ReadTarget(sql string) (t Target) {
 		sql = sql[span.Start:span.End]
 		break
 	}
-	tree, _ := parseUnder(0, sql) // without a tree, the target is not known
+	tree, _ := Parse(sql) // without a tree, the target is not known
 	switch s := tree.(type) {
 	case *ast.InsertStmt:
 		t.Inserts, t.Deletes = true, s.IsReplace

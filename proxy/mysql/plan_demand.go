@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -34,19 +35,23 @@ type condition struct {
 // filtered adds a block's conditions, but not those that only join its tables.
 func (d demand) filtered(where ast.ExprNode, from *ast.TableRefsClause) demand {
 	terms := conjuncts(where)
+	var own sources
 	if from != nil {
 		inspect(from, func(node ast.Node) bool {
 			if join, ok := node.(*ast.Join); ok && join.On != nil && join.Tp == ast.CrossJoin {
 				terms = append(terms, conjuncts(join.On.Expr)...)
 			}
-			_, isSource := node.(*ast.TableSource)
+			source, isSource := node.(*ast.TableSource)
+			if isSource {
+				own = append(own, aliasOf(source))
+			}
 			return !isSource
 		})
 	}
 	d.conditions = slices.Clone(d.conditions)
 	for _, term := range terms {
-		if !joinsTables(term) {
-			d.conditions = append(d.conditions, conditionOf(term))
+		if !own.joinedBy(term) {
+			d.conditions = append(d.conditions, own.conditionOf(term))
 		}
 	}
 	return d
@@ -66,51 +71,70 @@ func conjuncts(expr ast.ExprNode) []ast.ExprNode {
 	return []ast.ExprNode{expr}
 }
 
-func joinsTables(term ast.ExprNode) bool {
-	equality, ok := term.(*ast.BinaryOperationExpr)
-	if !ok || equality.Op != opcode.EQ {
-		return false
+// sources are the aliases in one block's FROM clause.
+type sources []string
+
+func aliasOf(source *ast.TableSource) string {
+	if name, named := source.Source.(*ast.TableName); named {
+		return cmp.Or(source.AsName.L, name.Name.L)
 	}
-	left, leftOK := equality.L.(*ast.ColumnNameExpr)
-	right, rightOK := equality.R.(*ast.ColumnNameExpr)
-	return leftOK && rightOK && left.Name.Table.L != right.Name.Table.L
+	return source.AsName.L
 }
 
-func conditionOf(term ast.ExprNode) condition {
+// column gives nil for anything but a column of the block itself. An outer block's is a constant for each pass.
+func (own sources) column(node ast.Node) *ast.ColumnName {
+	if column, ok := node.(*ast.ColumnNameExpr); ok && (column.Name.Table.L == "" || slices.Contains(own, column.Name.Table.L)) {
+		return column.Name
+	}
+	return nil
+}
+
+func (own sources) joinedBy(term ast.ExprNode) bool {
+	equality, ok := term.(*ast.BinaryOperationExpr)
+	if !ok || equality.Op != opcode.EQ || len(own) < 2 {
+		return false
+	}
+	left, right := own.column(equality.L), own.column(equality.R)
+	return left != nil && right != nil && left.Table.L != right.Table.L
+}
+
+func (own sources) conditionOf(term ast.ExprNode) condition {
 	switch e := term.(type) {
 	case *ast.BinaryOperationExpr:
 		if slices.Contains([]opcode.Op{opcode.EQ, opcode.LT, opcode.LE, opcode.GT, opcode.GE}, e.Op) {
-			if _, reversed := e.R.(*ast.ColumnNameExpr); reversed {
-				return comparison(e.R, e.Op != opcode.EQ, e.L)
+			if reversed := own.column(e.R) != nil; reversed {
+				return own.comparison(e.R, e.Op != opcode.EQ, e.L)
 			}
-			return comparison(e.L, e.Op != opcode.EQ, e.R)
+			return own.comparison(e.L, e.Op != opcode.EQ, e.R)
 		}
 	case *ast.BetweenExpr:
-		return comparison(e.Expr, true, e.Left, e.Right)
+		return own.comparison(e.Expr, true, e.Left, e.Right)
 	case *ast.PatternInExpr:
 		if e.Sel == nil {
-			return comparison(e.Expr, e.Not, e.List...)
+			return own.comparison(e.Expr, e.Not, e.List...)
 		}
 	case *ast.IsNullExpr:
-		return comparison(e.Expr, e.Not)
+		return own.comparison(e.Expr, e.Not)
 	}
 	return condition{}
 }
 
-func comparison(subject ast.ExprNode, isRange bool, operands ...ast.ExprNode) condition {
-	column, ok := subject.(*ast.ColumnNameExpr)
-	if !ok || slices.ContainsFunc(operands, func(operand ast.ExprNode) bool { return contains[*ast.ColumnNameExpr](operand) }) {
+func (own sources) comparison(subject ast.ExprNode, isRange bool, operands ...ast.ExprNode) condition {
+	varies := func(operand ast.ExprNode) bool {
+		return contains(operand, func(node ast.Node) bool { return own.column(node) != nil })
+	}
+	column := own.column(subject)
+	if column == nil || slices.ContainsFunc(operands, varies) {
 		return condition{}
 	}
-	return condition{column.Name.Name.L, isRange}
+	return condition{column.Name.L, isRange}
 }
 
-// contains looks for a kind of node, outside any subquery.
-func contains[Kind ast.Node](root ast.Node) (found bool) {
+// contains looks for a node, outside any subquery.
+func contains(root ast.Node, wanted func(ast.Node) bool) (found bool) {
 	inspect(root, func(node ast.Node) bool {
-		_, is := node.(Kind)
 		_, isSubquery := node.(*ast.SubqueryExpr)
-		found = found || is
+		found = found || wanted(node)
 		return !isSubquery
 	})
 	return found
@@ -121,7 +145,15 @@ func needsEveryRow(query *ast.SelectStmt) bool {
 	if query.Distinct || query.GroupBy != nil || query.Having != nil || query.SelectStmtOpts != nil && query.CalcFoundRows {
 		return true
 	}
-	return query.Fields != nil && (contains[*ast.AggregateFuncExpr](query.Fields) || contains[*ast.WindowFuncExpr](query.Fields))
+	return query.Fields != nil && contains(query.Fields, spansRows)
+}
+
+func spansRows(node ast.Node) bool {
+	switch node.(type) {
+	case *ast.AggregateFuncExpr, *ast.WindowFuncExpr:
+		return true
+	}
+	return false
 }
 
 // servedBy reports whether the index that a plan's row uses finds only rows that meet every condition.

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pingcap/tidb/pkg/parser"
 	"github.com/pingcap/tidb/pkg/parser/ast"
 	"github.com/pingcap/tidb/pkg/parser/test_driver"
 
 	"github.com/sqlward/sqlward/policy"
+	dialect "github.com/sqlward/sqlward/policy/mysql"
 )
 
 // maxExpansions bounds the views and CTEs that are followed for one statement, each of which may name others many times.
@@ -78,9 +78,9 @@ type useWalk struct {
 }
 
 func findUses(request policy.Request, catalog *policy.Catalog) (map[string]aliasUses, error) {
-	statement, err := parseOne(request.SQL)
+	statement, err := dialect.Parse(request.SQL)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("parse the planned statement: %w", err)
 	}
 	f := &useFinder{catalog: catalog, params: paramsByOffset(statement, request.Params), uses: map[string]aliasUses{}}
 	database := request.SearchPath
@@ -89,15 +89,6 @@ func findUses(request policy.Request, catalog *policy.Catalog) (map[string]alias
 	}
 	statement.Accept(useWalk{useFinder: f, database: database, demand: everyRow})
 	return f.uses, f.err
-}
-
-// parseOne is given only texts that the policy has parsed before.
-func parseOne(sql string) (ast.Node, error) {
-	statement, err := parser.New().ParseOneStmt(sql, "", "")
-	if err != nil {
-		return nil, fmt.Errorf("parse the planned statement: %w", err)
-	}
-	return statement, nil
 }
 
 func paramsByOffset(statement ast.Node, params []policy.Param) map[int]string {
@@ -173,13 +164,13 @@ func (w useWalk) with(clause *ast.WithClause) useWalk {
 }
 
 func (w useWalk) source(source *ast.TableSource) {
+	alias := aliasOf(source)
 	name, named := source.Source.(*ast.TableName)
 	if !named {
-		w.note(source.AsName.L, nil)
+		w.note(alias, nil)
 		w.expand(source.Source)
 		return
 	}
-	alias := cmp.Or(source.AsName.L, name.Name.L)
 	if query := w.ctes[name.Name.L]; query != nil && name.Schema.L == "" {
 		w.note(alias, nil)
 		w.ctes = maps.Clone(w.ctes)
@@ -193,7 +184,7 @@ func (w useWalk) source(source *ast.TableSource) {
 		return
 	}
 	w.note(alias, nil)
-	query, err := parseOne(relation.Definition)
+	query, err := dialect.Parse(relation.Definition)
 	if err != nil {
 		w.err = fmt.Errorf("view %s: %w", relation.QualifiedName(), err)
 		return
