@@ -194,6 +194,7 @@ func TestDeferredTriggersCountWhereverTheyRun(t *testing.T) {
 			"SET CONSTRAINTS ALL IMMEDIATE":               "change_limit",
 			"SET CONSTRAINTS late IMMEDIATE":              "change_limit",
 			"SAVEPOINT s; SET CONSTRAINTS late IMMEDIATE": "multi_statement",
+			"SAVEPOINT s; ROLLBACK TO s; COMMIT":          "multi_statement",
 		} {
 			begin(30)
 			_, err := c.try(t, sql)

@@ -165,9 +165,11 @@ func (s *session) hidesDeferred(order *wire.Order) bool {
 	if s.lastWrite == nil || len(order.Steps) < 2 {
 		return false
 	}
-	// Nothing of ours can run in an aborted transaction.
-	revivesAndCommits := s.status == statusAborted && order.Does(wire.OpRollbackTo) && order.Does(wire.OpCommit, wire.OpCommitChain)
-	return revivesAndCommits || s.mayDefer && order.Does(wire.OpRunDeferred)
+	// ROLLBACK TO would put back the triggers that we had run ahead of it, and nothing of ours can run in an aborted transaction.
+	if order.Does(wire.OpRollbackTo) && order.Does(wire.OpCommit, wire.OpCommitChain) {
+		return s.mayDefer || s.status == statusAborted
+	}
+	return s.mayDefer && order.Does(wire.OpRunDeferred)
 }
 
 func (s *session) commitOwnBlock(ctx context.Context) error {
