@@ -19,6 +19,7 @@ func orderOf(verdict *policy.Verdict) wire.Order {
 		RunsUserCode:      verdict.RunsUserCode,
 		ChangesIndirectly: verdict.ChangesIndirectly,
 		PlansWrite:        verdict.PlansWrite,
+		Lists:             verdict.Keep != nil,
 		Secretive:         verdict.Secretive,
 	}
 	for _, step := range verdict.Steps {

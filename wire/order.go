@@ -22,10 +22,19 @@ type Order struct {
 	ChangesIndirectly bool
 	// PlansWrite says that it is the EXPLAIN of a write.
 	PlansWrite bool
+	// Lists says that its rows are names, of which the guard keeps only some.
+	Lists bool
 	// Secretive says that the server's errors and notices could quote a secret.
 	Secretive bool
-	// StandIn is what the server prepares in place of a statement that can be described but will not run.
-	StandIn string
+	// StandIn is set for a statement that can be described but will not run.
+	StandIn StandIn
+}
+
+// A StandIn is what the server prepares in place of a statement. With no SQL, it prepares the statement itself.
+type StandIn struct {
+	SQL string
+	// Params is how many parameters to declare for it, where the protocol can.
+	Params int
 }
 
 // Does reports whether any step is one of the ops.

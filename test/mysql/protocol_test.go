@@ -127,6 +127,10 @@ func TestListingsTellNothingOfHiddenRows(t *testing.T) {
 			s.refuses("statement_denied", listing+"18446744073709551615 + Version")
 			s.refuses("statement_denied", listing+"Name REGEXP '('")
 		}
+		all := s.text("SHOW DATABASES")
+		s.run("SET sql_select_limit = 1")
+		s.want(all, "SHOW DATABASES")
+		s.want("1", "SELECT @@sql_select_limit")
 	})
 }
 

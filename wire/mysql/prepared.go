@@ -59,7 +59,7 @@ func (s *session) prepareUpstream(r *run) error {
 	}
 	s.mayQuoteSecrets = s.mayQuoteSecrets || r.order.Secretive
 	began := time.Now()
-	id, params, err := s.sendPrepare(cmp.Or(r.order.StandIn, r.text), s.reply)
+	id, params, err := s.sendPrepare(cmp.Or(r.order.StandIn.SQL, r.text), s.reply)
 	if err == nil {
 		s.watch.End()
 		if s.byID == nil {

@@ -37,7 +37,6 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 	if err != nil {
 		return ending{}, s.abandon(err)
 	}
-	r.listing = filter.Keep != nil
 	s.rows.useMasks(filter)
 	s.describe()
 	limits := s.terms.Limits
@@ -50,7 +49,7 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 			return s.noteEnding(p)
 		case p.cutShort():
 			return ending{}, s.abandon(limits.TooManyBytes())
-		case r.listing && !filter.Keep(string(s.output.decode(s.rows.firstCell(p.payload)))):
+		case filter.Keep != nil && !filter.Keep(string(s.output.decode(s.rows.firstCell(p.payload)))):
 			continue
 		}
 		row := p.payload

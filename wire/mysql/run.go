@@ -25,8 +25,6 @@ type run struct {
 	began    time.Time
 	meter    wire.Meter
 	changed  int64
-	// listing says that the guard chooses which of its rows the client sees.
-	listing bool
 }
 
 func (s *session) judge(ctx context.Context, request wire.Request) (run, error) {
@@ -106,12 +104,10 @@ func (s *session) read(ctx context.Context, r *run) (ending, error) {
 	wasInTransaction := s.inTransaction()
 	var end ending
 	err := s.checkPlan(r)
-	if err == nil {
+	if err == nil && r.order.Lists {
+		end, err = s.list(ctx, r)
+	} else if err == nil {
 		end, err = s.relay(ctx, r)
-	}
-	if r.listing && !endsSession(err) {
-		end.warnings = 0
-		err = firstBreakdown(err, mustWork(s.own(forgetListing)))
 	}
 	if err != nil && !endsSession(err) && (wasInTransaction || !s.autocommit()) {
 		err = firstBreakdown(err, s.ping()) // an error carries no status, and may have begun or ended the transaction
@@ -119,6 +115,26 @@ func (s *session) read(ctx context.Context, r *run) (ending, error) {
 	if r.order.RunsUserCode && !wasInTransaction && s.inTransaction() && s.mayWrite() && !endsSession(err) {
 		// With autocommit off it began a read-only transaction, in which the client's next write would fail.
 		err = firstBreakdown(err, s.own("COMMIT"))
+	}
+	return end, err
+}
+
+// list relays a listing whole, since under sql_select_limit a hidden row would show by taking another's place.
+func (s *session) list(ctx context.Context, r *run) (ending, error) {
+	limit, err := s.ownRows("SELECT @@session.sql_select_limit LIMIT 1")
+	if err == nil {
+		err = s.own("SET sql_select_limit = 18446744073709551615")
+	}
+	if err != nil {
+		return ending{}, mustWork(err)
+	}
+	end, err := s.relay(ctx, r)
+	if !endsSession(err) {
+		end.warnings = 0
+		err = firstBreakdown(err, mustWork(s.own("SET sql_select_limit = "+limit[0][0])))
+	}
+	if !endsSession(err) {
+		err = firstBreakdown(err, mustWork(s.own(forgetListing)))
 	}
 	return end, err
 }
