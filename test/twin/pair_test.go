@@ -11,8 +11,11 @@ import (
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// bare is the role of a script that goes straight to the server, as plainUser.
-const bare role = "bare"
+// A script in one of these roles goes straight to the server.
+const (
+	bare      role = "bare" // as plainUser
+	superuser role = "superuser"
+)
 
 // A pair is the twins of one schema, behind one sqlward.
 type pair struct {
@@ -45,10 +48,14 @@ func newPair(t *testing.T, server *testdb.Server, s *schema, launch launcher) *p
 }
 
 func (p *pair) database(w twin, as role) *testdb.Database {
-	if as == bare {
+	switch as {
+	case superuser:
+		return p.twins[w]
+	case bare:
 		return p.twins[w].Through(p.twins[w].Addr(), plainUser)
+	default:
+		return p.twins[w].Through(p.proxy.Vars[strings.ToUpper(w.name())+"_ADDR"], url.UserPassword(string(as), harness.Secret(string(as))))
 	}
-	return p.twins[w].Through(p.proxy.Vars[strings.ToUpper(w.name())+"_ADDR"], url.UserPassword(string(as), harness.Secret(string(as))))
 }
 
 func (p *pair) session(key sessionKey) (open session, err error) {

@@ -24,7 +24,7 @@ type search struct {
 	// leaks are differences between the twins and changes to their data.
 	leaks, wrongAnswers int
 
-	sent, allowed, answered, touching, plain, cautious, unsteady, crashes int
+	sent, allowed, answered, touching, plain, cautious, unsteady, serverFaults int
 }
 
 func newSearch(t *testing.T, kind testdb.Kind) *search {
@@ -75,13 +75,20 @@ func (s *search) runBatch(p *pair, until int) {
 	}
 }
 
-// lose blames sqlward for a lost session, unless the server has crashed.
+// lose blames sqlward for a lost session, unless the script also breaks one with the server itself.
 func (s *search) lose(p *pair, last script, err error) {
-	if s.server.Admin().Run(p.t.Context(), "SELECT 1") == nil {
+	again := last
+	if again.role = superuser; again.route == throughMCP {
+		again.route = prepared
+	}
+	_, direct := p.ask(0, again)
+	if direct == nil {
 		p.t.Fatalf("the session was lost (%v) %s", err, last)
 	}
-	p.t.Logf("the server crashed %s", last)
-	s.server, s.crashes = nil, s.crashes+1
+	p.t.Logf("the server failed (%v) %s", direct, last)
+	if s.serverFaults++; s.server.Admin().Run(p.t.Context(), "SELECT 1") != nil {
+		s.server = nil
+	}
 }
 
 func (s *search) try(p *pair, next script) error {
@@ -153,8 +160,8 @@ func (s *search) String() string {
 	share := func(part, whole int) string {
 		return fmt.Sprintf("%d (%.2f%%)", part, 100*float64(part)/float64(max(whole, 1)))
 	}
-	return fmt.Sprintf("%d statements: %s allowed, %s answered, of which %s touch something sensitive; %d leaks, %d unsteady, %d server crashes; "+
+	return fmt.Sprintf("%d statements: %s allowed, %s answered, of which %s touch something sensitive; %d leaks, %d unsteady, %d faults of the server; "+
 		"of %d plain ones that the server answers, %s refused for a sensitive namesake and %s otherwise not answered alike",
-		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), s.leaks, s.unsteady, s.crashes,
+		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), s.leaks, s.unsteady, s.serverFaults,
 		s.plain, share(s.cautious, s.plain), share(s.wrongAnswers, s.plain))
 }
