@@ -85,6 +85,14 @@ func (r *Relation) QualifiedName() string { return r.Schema + "." + r.Name }
 // IsView reports whether a query defines its rows.
 func (r *Relation) IsView() bool { return r.Kind == View || r.Kind == MaterializedView }
 
+// Root gives the table of which this one is a partition, at any depth, or else this one.
+func (r *Relation) Root() *Relation {
+	for r.PartitionOf != nil {
+		r = r.PartitionOf
+	}
+	return r
+}
+
 // ColumnNames gives the names of some of its columns.
 func (r *Relation) ColumnNames(columns []int) []string {
 	names := make([]string, len(columns))

@@ -38,7 +38,8 @@ const (
 )
 
 const (
-	redactedText = "[redacted]"
+	// RedactedText is the stand-in for redacted text.
+	RedactedText = "[redacted]"
 	// last4MinLength is the shortest value of which last4 hides at least half.
 	last4MinLength = 8
 )
@@ -71,14 +72,14 @@ func (m *Masker) Apply(dst []byte, mask Mask, class Class, value []byte) (out []
 	case mask == Last4:
 		return appendLast4(dst, value), false
 	}
-	return append(dst, redactedText...), false
+	return append(dst, RedactedText...), false
 }
 
 func appendLast4(dst, value []byte) []byte {
 	start, shown := len(value), 0
 	for characters := 1; characters <= last4MinLength; characters++ {
 		if start == 0 {
-			return append(dst, redactedText...)
+			return append(dst, RedactedText...)
 		}
 		_, size := utf8.DecodeLastRune(value[:start])
 		if start -= size; characters == 4 {

@@ -69,8 +69,6 @@ type Verdict struct {
 	PlansWrite bool
 	// Secretive says that the server's errors and notices could quote a value that the role may not see.
 	Secretive bool
-	// Unparsed says that the text could not be read at all, so that only a person can judge it.
-	Unparsed bool
 
 	// Inert gives, in order, the byte offsets of the literals whose values had no bearing on the verdict.
 	Inert []int

@@ -53,9 +53,18 @@ func (s *Server) waitingProposal(ctx context.Context, id string) (*proposal.Prop
 	return p, p.CheckWaiting()
 }
 
-// LastDryRun gives the latest dry run that a person asked for, or proposal.ErrNoDryRun.
-func (s *Server) LastDryRun(ctx context.Context, id string) (*proposal.DryRun, error) {
-	return s.proposals().LastDryRun(ctx, id)
+// LastDryRun gives the latest dry run that a person asked for, or proposal.ErrNoDryRun. It shows only what the role could read now.
+func (s *Server) LastDryRun(ctx context.Context, p *proposal.Proposal) (*proposal.DryRun, error) {
+	last, err := s.proposals().LastDryRun(ctx, p.ID)
+	if err != nil || len(last.Tables) == 0 {
+		return last, err
+	}
+	var now *judge
+	if c := s.connectionFor(p); c != nil {
+		_, now, _ = c.open(ctx, p.Role, p.Database) // a refusal leaves no judge
+	}
+	maskAgain(last, now)
+	return last, nil
 }
 
 // DryRun runs a waiting proposal in a transaction that is rolled back, and stores what it changed.

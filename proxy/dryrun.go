@@ -24,33 +24,48 @@ const (
 // describe turns an effect into a dry run, which has only what the role could read itself.
 func (a *attempt) describe(effect *engine.Effect) *proposal.DryRun {
 	result := &proposal.DryRun{Notes: effect.Notes}
-	digest := hmac.New(sha256.New, a.digestKey)
 	var changed []*policy.Relation
+	var changes [][]engine.RowChange
 	for _, table := range effect.ByTable() {
-		if changes := table.Changes(); len(changes) > 0 {
-			addToDigest(digest, table.Table, changes)
-			result.Tables, changed = append(result.Tables, a.show(table.Table, changes)), append(changed, table.Table)
+		if rows := table.Changes(); len(rows) > 0 {
+			changed, changes = append(changed, table.Table), append(changes, rows)
 		}
+	}
+	writes := slices.ContainsFunc(changes, func(rows []engine.RowChange) bool {
+		return slices.ContainsFunc(rows, func(row engine.RowChange) bool { return row.New != nil })
+	})
+	comparesNew := writes && copiesValues(a.script.Change)
+	if comparesNew && !isSteady(a.script.Change, changed) {
+		comparesNew, result.Notes = false, append(result.Notes, newValuesNotCompared)
+	}
+	digest := hmac.New(sha256.New, a.digestKey)
+	for i, table := range changed {
+		var compared []int
+		if comparesNew {
+			compared = steadyColumns(table, a.script.Catalog, slices.ContainsFunc(changes[i], func(row engine.RowChange) bool { return row.Old != nil }))
+		}
+		addToDigest(digest, table, changes[i], compared)
+		result.Tables = append(result.Tables, a.show(table, changes[i]))
 	}
 	result.Notes = append(result.Notes, cascadeNotes(changed)...)
 	result.Digest = hex.EncodeToString(digest.Sum(nil))
 	return result
 }
 
-// addToDigest leaves out the new values, since a clock or a sequence gives others each time.
-func addToDigest(digest hash.Hash, table *policy.Relation, changes []engine.RowChange) {
-	var old []string
-	fresh := 0
+// addToDigest takes all of each old row, and some columns of each new one.
+func addToDigest(digest hash.Hash, table *policy.Relation, changes []engine.RowChange, compared []int) {
+	var old, fresh []string
 	for _, change := range changes {
 		if change.Old != nil {
 			old = append(old, change.Old.Encode())
 		}
 		if change.New != nil {
-			fresh++
+			fresh = append(fresh, change.New.Pick(compared).Encode())
 		}
 	}
 	slices.Sort(old)
-	fmt.Fprintf(digest, "%q %d %q\n", table.QualifiedName(), fresh, old)
+	slices.Sort(fresh)
+	fmt.Fprintf(digest, "%q %q %q\n", table.QualifiedName(), old, fresh)
 }
 
 func cascadeNotes(changed []*policy.Relation) (notes []string) {
@@ -77,7 +92,7 @@ func (a *attempt) show(table *policy.Relation, changes []engine.RowChange) propo
 	masks := make([]policy.Mask, len(table.Columns))
 	for i, column := range table.Columns {
 		masks[i] = judge.MaskOf(relations[at], i)
-		shown.Columns = append(shown.Columns, proposal.Column{Name: column.Name, Key: slices.Contains(table.PrimaryKey, i), Masked: masks[i] != ""})
+		shown.Columns = append(shown.Columns, proposal.Column{Name: column.Name, Key: slices.Contains(table.PrimaryKey, i), Mask: masks[i]})
 	}
 	for _, change := range changes[:min(len(changes), mostShownRows)] {
 		row := proposal.Row{Old: a.cells(table, masks, change.Old), New: a.cells(table, masks, change.New)}
@@ -96,7 +111,7 @@ func (a *attempt) cells(table *policy.Relation, masks []policy.Mask, row engine.
 			// A type with no stand-in is NULL on the wire, which a reviewer would take at its word.
 			masked, null := a.guard.masker.Apply(nil, masks[i], table.Columns[i].Class, value)
 			if value = masked; null {
-				value, _ = a.guard.masker.Apply(nil, policy.Redact, policy.ClassText, nil)
+				value = []byte(policy.RedactedText)
 			}
 		}
 		text := proposal.TextOrHex(value)
@@ -106,4 +121,30 @@ func (a *attempt) cells(table *policy.Relation, masks []policy.Mask, row engine.
 		cells = append(cells, proposal.Cell{Text: text, Null: value == nil})
 	}
 	return cells
+}
+
+// maskAgain takes out of a stored dry run whatever the role could no longer read. A nil judge is a role that can read nothing.
+func maskAgain(d *proposal.DryRun, j *judge) {
+	var relations []*policy.Relation
+	if j != nil {
+		relations = j.Relations()
+	}
+	for i := range d.Tables {
+		table := &d.Tables[i]
+		at := slices.IndexFunc(relations, func(r *policy.Relation) bool { return r.QualifiedName() == table.Name })
+		if at < 0 {
+			table.Hidden, table.Columns, table.Rows = true, nil, nil
+			continue
+		}
+		for position, column := range table.Columns {
+			// A column that is gone may be sensitive under another name.
+			now := policy.Redact
+			if index := slices.IndexFunc(relations[at].Columns, func(c policy.Column) bool { return c.Name == column.Name }); index >= 0 {
+				now = j.MaskOf(relations[at], index)
+			}
+			if now != "" && now != column.Mask {
+				table.Redact(position)
+			}
+		}
+	}
 }

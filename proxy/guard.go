@@ -70,7 +70,7 @@ func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, 
 	if verdict.Decision == policy.Ask {
 		return g.hold(st, verdict)
 	}
-	if verdict.Decision == policy.Allow && previous != nil && previous.order.StandIn != "" {
+	if verdict.Decision == policy.Allow && previous != nil && previous.order.StandIn.SQL != "" {
 		verdict = denial(errNowAllowed)
 	}
 	if verdict.Decision != policy.Allow {

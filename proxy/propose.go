@@ -24,7 +24,7 @@ func ForProposing(role *policy.Role, sql string, verdict *policy.Verdict) *polic
 	}
 	return &policy.Verdict{
 		Decision: policy.Ask, Kind: policy.KindWrite, Actions: []policy.Action{policy.Other}, Steps: []policy.Step{{Op: policy.OpSchemaChange}},
-		ChangesIndirectly: true, Secretive: true, Unparsed: true,
+		ChangesIndirectly: true, Secretive: true,
 		Refusal: policy.Refuse(policy.ApprovalRequired, "this statement needs a person's approval, since sqlward can't read it (%s)", verdict.Refusal.Reason),
 	}
 }
@@ -36,7 +36,7 @@ func (g *guard) hold(st *statement, verdict *policy.Verdict) (wire.Statement, er
 		g.recordRefusal(&st.request, verdict, refusal, "")
 		return nil, refusal
 	}
-	standIn := g.tracker.connection.engine.StandIn(st.request.SQL, !verdict.Unparsed)
+	standIn := g.tracker.connection.engine.StandIn(st.request.SQL, !slices.Contains(verdict.Actions, policy.Other))
 	if !st.request.Bound {
 		st.judge, st.verdict = g.judge, verdict
 		st.order = wire.Order{Secretive: verdict.Secretive, StandIn: standIn}

@@ -3,8 +3,7 @@ package wire
 // A Held comes from Guard.Judge in place of a refusal, for a statement that has its values and needs a person.
 // The protocol reads what else the statement's meaning depends on, and answers with the error of Propose.
 type Held struct { //nolint:errname // it is not yet a failure
-	// StandIn is as in Order.
-	StandIn string
+	StandIn StandIn
 	Propose func(Binding) error
 }
 

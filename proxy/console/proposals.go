@@ -53,16 +53,16 @@ func (c *Console) showProposal(v *visit) error {
 			page.Warning = proposal.UnanalysedWarning
 		}
 		p.SQL, p.Reason, p.Outcome = v.sql(p.Connection, p.SQL), v.prose(p.Reason), v.prose(p.Outcome)
-		p.Upstream = v.value(p.Upstream)
+		p.Upstream, p.Why = v.value(p.Upstream), v.prose(p.Why)
 		for i := range p.Params {
 			p.Params[i].Text = v.value(p.Params[i].Text)
 		}
-		if page.DryRun, err = c.server.LastDryRun(v.Context(), p.ID); errors.Is(err, proposal.ErrNoDryRun) {
+		if page.DryRun, err = c.server.LastDryRun(v.Context(), p); errors.Is(err, proposal.ErrNoDryRun) {
 			return page, nil
 		} else if err != nil {
 			return nil, err
 		}
-		page.DryRun.Failure = v.prose(page.DryRun.Failure)
+		page.DryRun.Failure, page.DryRun.Unavailable = v.prose(page.DryRun.Failure), v.prose(page.DryRun.Unavailable)
 		for _, table := range page.DryRun.Tables {
 			page.Diffs = append(page.Diffs, v.diff(table))
 		}

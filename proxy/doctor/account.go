@@ -38,7 +38,7 @@ func (d *database) reviewAccount(needs *engine.Needs) {
 			continue
 		}
 		held, needed := d.Holds[relation], needs.Tables[relation]|needs.Schemas[relation.Schema]
-		extra := held &^ (needed | needs.Tables[root(relation)])
+		extra := held &^ (needed | needs.Tables[relation.Root()])
 		if relation.IsView() {
 			extra &^= engine.Alter
 		}

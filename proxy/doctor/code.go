@@ -43,7 +43,7 @@ func newCode(catalog *policy.Catalog, routines []*engine.Routine) *code {
 		if name := strings.ToLower(routine.Name); routine.Table == nil {
 			c.functions[name] = append(c.functions[name], routine)
 		} else {
-			c.triggers[root(routine.Table)] = append(c.triggers[root(routine.Table)], routine)
+			c.triggers[routine.Table.Root()] = append(c.triggers[routine.Table.Root()], routine)
 		}
 	}
 	return c

@@ -49,11 +49,3 @@ func (d *database) granted(j *policy.Judge) []*policy.Relation {
 	}
 	return relations
 }
-
-// root is the partitioned table that a relation is part of, or else the relation.
-func root(relation *policy.Relation) *policy.Relation {
-	for relation.PartitionOf != nil {
-		relation = relation.PartitionOf
-	}
-	return relation
-}

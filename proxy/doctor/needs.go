@@ -144,7 +144,7 @@ func (f *needFinder) followChange(table *policy.Relation) {
 	for _, key := range table.ForeignKeys {
 		f.needs.Tables[key.Target] |= engine.See
 	}
-	for _, trigger := range f.code.triggers[root(table)] {
+	for _, trigger := range f.code.triggers[table.Root()] {
 		f.run(trigger)
 	}
 }

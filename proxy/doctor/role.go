@@ -25,12 +25,12 @@ func (d *database) reviewRoles() {
 		d.report.Reach = append(d.report.Reach, r.reach())
 		changed := map[*policy.Relation]bool{}
 		for _, relation := range d.granted(j) {
-			changed[root(relation)] = true
+			changed[relation.Root()] = true
 			if relation.IsView() && !relation.System {
 				r.reviewView(relation)
 			}
 			for _, table := range append([]*policy.Relation{relation}, r.beneath(relation)...) {
-				changed[root(table)] = true
+				changed[table.Root()] = true
 				r.reviewIndexes(table)
 			}
 		}
@@ -39,7 +39,7 @@ func (d *database) reviewRoles() {
 		}
 		for _, routine := range d.Routines {
 			if routine.Table != nil {
-				r.reviewTrigger(routine, changed[root(routine.Table)] && rightsOf(j.Role())&engine.ChangeRows != 0)
+				r.reviewTrigger(routine, changed[routine.Table.Root()] && rightsOf(j.Role())&engine.ChangeRows != 0)
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func (r roleReview) reviewBarrier(view *policy.Relation, seen map[*policy.Relati
 }
 
 func (r roleReview) hides(table *policy.Relation) bool {
-	return !table.System && !r.judge.Granted(table) && !r.judge.Granted(root(table))
+	return !table.System && !r.judge.Granted(table) && !r.judge.Granted(table.Root())
 }
 
 func (r roleReview) reviewIndexes(table *policy.Relation) {

@@ -41,6 +41,15 @@ func (r Row) Encode() string {
 	return string(out)
 }
 
+// Pick gives the values of some columns.
+func (r Row) Pick(columns []int) Row {
+	picked := make(Row, len(columns))
+	for i, column := range columns {
+		picked[i] = r[column]
+	}
+	return picked
+}
+
 // A RowChange has no Old row for an insert, and no New one for a delete.
 type RowChange struct{ Old, New Row }
 
@@ -68,11 +77,7 @@ func (t TableEffect) identity(row Row) string {
 	if len(t.Table.PrimaryKey) == 0 {
 		return row.Encode()
 	}
-	key := make(Row, len(t.Table.PrimaryKey))
-	for i, column := range t.Table.PrimaryKey {
-		key[i] = row[column]
-	}
-	return key.Encode()
+	return row.Pick(t.Table.PrimaryKey).Encode()
 }
 
 func match(old, fresh []Row, by func(Row) string) (pairs []RowChange, oldLeft, freshLeft []Row) {

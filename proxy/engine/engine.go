@@ -30,7 +30,7 @@ type Engine interface {
 	// Address names the upstream's account, server and default database. It has no password.
 	Address() string
 	// StandIn gives what the server prepares in place of a statement that waits for approval, or nothing for the statement itself.
-	StandIn(sql string, parsed bool) string
+	StandIn(sql string, analysed bool) wire.StandIn
 	// ReadParams makes bound values readable.
 	ReadParams(params []proposal.Param)
 	// ReplayedSettings are those of a change that its session must have from the login on.

@@ -33,7 +33,9 @@ func (e *Engine) Address() string {
 }
 
 // StandIn is always needed, since a read-only session may not even prepare a write.
-func (*Engine) StandIn(sql string, _ bool) string { return dialect.StandIn(sql) }
+func (*Engine) StandIn(sql string, _ bool) wire.StandIn {
+	return wire.StandIn{SQL: dialect.StandIn(sql)}
+}
 
 // ReplayedSettings are none, since a login carries none. The writer sets them.
 func (*Engine) ReplayedSettings(engine.Change) []wire.Setting { return nil }

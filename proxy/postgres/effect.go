@@ -3,12 +3,10 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/policy"
@@ -17,7 +15,7 @@ import (
 
 // The changed rows are found by comparing two views of one snapshot: the writer's, which has the change, and a
 // witness's, which can't see it. A row version that only one of them sees is new, or old. That holds for every route
-// by which a statement changes rows, and needs no key.
+// by which a statement changes rows, and needs no key (versions.go).
 
 const changedTables = `SELECT relid, n_tup_ins + n_tup_upd, n_tup_upd + n_tup_del, n_tup_ins + n_tup_upd + n_tup_del
 	FROM pg_catalog.pg_stat_xact_user_tables WHERE n_tup_ins + n_tup_upd + n_tup_del > 0 ORDER BY relid`
@@ -26,9 +24,6 @@ const triggersOn = `SELECT 'trigger ' || tgname || ' on ' || tgrelid::pg_catalog
 	WHERE NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgrelid = ANY ($1::pg_catalog.oid[])
 	UNION SELECT 'rule ' || rulename || ' on ' || ev_class::pg_catalog.regclass FROM pg_catalog.pg_rewrite
 	WHERE ev_type <> '1' AND ev_enabled IN ('O', 'A') AND ev_class = ANY ($1::pg_catalog.oid[]) ORDER BY 1`
-
-// mostCandidates bounds the row versions that are checked against the other view.
-const mostCandidates = 200_000
 
 // A view runs a query on one side of the change.
 type view func(sql string, args ...string) ([]engine.Row, error)
@@ -90,6 +85,10 @@ func (w *writer) observe(ctx context.Context) (*engine.Effect, error) {
 	}
 	defer witness.Close(ctx)
 	before := func(sql string, args ...string) ([]engine.Row, error) { return w.read(ctx, witness, sql, args) }
+	versions := comparison{before: before, after: after, transaction: transaction}
+	if versions.chosen, err = w.chosenPlaces(ctx, witness); err != nil {
+		return nil, err
+	}
 
 	counts, err := after(changedTables)
 	if err != nil {
@@ -102,11 +101,11 @@ func (w *writer) observe(ctx context.Context) (*engine.Effect, error) {
 		if table == nil {
 			return nil, engine.NoDryRun("the statement changes a table that sqlward's catalog does not have")
 		}
-		found := engine.TableEffect{Table: rootOf(table), Rewritten: true}
-		if found.New, err = onlyIn(after, before, table, number(count[1]), "xmin = '"+transaction+"'", "pg_catalog.age(xmin) <= 0"); err != nil {
+		found := engine.TableEffect{Table: table.Root(), Rewritten: true}
+		if found.New, err = versions.newRows(table, number(count[1])); err != nil {
 			return nil, err
 		}
-		if found.Old, err = onlyIn(before, after, table, number(count[2]), "xmax = '"+transaction+"'", "NOT xmax = '0'"); err != nil {
+		if found.Old, err = versions.oldRows(table, number(count[2])); err != nil {
 			return nil, err
 		}
 		effect.Tables, effect.Counted = append(effect.Tables, found), effect.Counted+number(count[3])
@@ -121,7 +120,7 @@ func (w *writer) openWitness(ctx context.Context, snapshot, timeout string) (*pg
 	for _, setting := range w.engine.ReplayedSettings(w.script.Change) {
 		settings[setting.Name] = setting.Value
 	}
-	conn, err := w.engine.connect(ctx, w.script.Database, settings)
+	conn, err := w.engine.connectWithOptional(ctx, w.script.Database, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -129,62 +128,6 @@ func (w *writer) openWitness(ctx context.Context, snapshot, timeout string) (*pg
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
-}
-
-// onlyIn gives the rows of a table that one view has and the other lacks, of which there are at most so many.
-// The likely condition finds the usual ones. The sure one also finds those of a subtransaction, or with a lock that others share.
-func onlyIn(this, other view, table *policy.Relation, most int64, likely, sure string) (rows []engine.Row, err error) {
-	from := " FROM ONLY " + pgx.Identifier{table.Schema, table.Name}.Sanitize()
-	const among = " WHERE ctid = ANY ($1::pg_catalog.tid[])"
-	var own []engine.Row
-	for _, condition := range []string{likely, sure} {
-		if int64(len(own)) >= most {
-			break
-		}
-		if own, err = this(fmt.Sprintf("SELECT ctid%s WHERE %s LIMIT %d", from, condition, mostCandidates)); err != nil {
-			return nil, err
-		}
-		if len(own) == mostCandidates {
-			return nil, engine.NoDryRun("too many rows of " + table.QualifiedName() + " would have to be compared")
-		}
-		shared, err := other("SELECT ctid"+from+among, placeList(own))
-		if err != nil {
-			return nil, err
-		}
-		own = without(own, shared)
-	}
-	if len(own) == 0 {
-		return nil, nil
-	}
-	var columns []string
-	for _, column := range rootOf(table).Columns {
-		columns = append(columns, pgx.Identifier{column.Name}.Sanitize())
-	}
-	return this("SELECT "+strings.Join(columns, ", ")+from+among, placeList(own))
-}
-
-func placeList(places []engine.Row) string {
-	quoted := make([]string, len(places))
-	for i, place := range places {
-		quoted[i] = `"` + string(place[0]) + `"`
-	}
-	return "{" + strings.Join(quoted, ",") + "}"
-}
-
-func without(places, others []engine.Row) []engine.Row {
-	drop := make(map[string]bool, len(others))
-	for _, place := range others {
-		drop[string(place[0])] = true
-	}
-	return slices.DeleteFunc(places, func(place engine.Row) bool { return drop[string(place[0])] })
-}
-
-// rootOf gives the table of which this one is a partition, at any depth, so that a row which moves stays one row.
-func rootOf(table *policy.Relation) *policy.Relation {
-	for table.PartitionOf != nil {
-		table = table.PartitionOf
-	}
-	return table
 }
 
 func (w *writer) triggerNotes(in view, written []*policy.Relation) (notes []string, err error) {

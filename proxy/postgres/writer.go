@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	dialect "github.com/sqlward/sqlward/policy/postgres"
 	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/wire"
 )
@@ -26,12 +28,13 @@ func (e *Engine) Address() string {
 	return fmt.Sprintf("postgres://%s@%s:%d/%s", e.upstream.User, e.upstream.Host, e.upstream.Port, e.upstream.Database)
 }
 
-// StandIn keeps text that sqlward could not read away from the server, whose errors would tell of any table.
-func (*Engine) StandIn(_ string, parsed bool) string {
-	if parsed {
-		return ""
+// StandIn keeps what sqlward could not analyse away from the server, whose errors would tell of any name.
+// An empty statement takes parameters of no type, so a driver sends each as it sees fit.
+func (*Engine) StandIn(sql string, analysed bool) wire.StandIn {
+	if analysed {
+		return wire.StandIn{}
 	}
-	return ";"
+	return wire.StandIn{SQL: ";", Params: slices.Max(append(dialect.Params(sql), 0))}
 }
 
 // ReplayedSettings are given at start-up.
@@ -101,8 +104,15 @@ func needsNoTransaction(err error) bool {
 }
 
 func (w *writer) runChange(ctx context.Context) error {
+	values, types, formats := w.bindings()
+	w.script.ExpectChange(*w.script.Statement.Order())
+	_, err := w.conn.ExecParams(ctx, w.script.SQL, values, types, formats, nil).Close()
+	return err
+}
+
+func (w *writer) bindings() (values [][]byte, types []uint32, formats []int16) {
 	params := w.script.Params
-	values, types, formats := make([][]byte, len(params)), make([]uint32, len(params)), make([]int16, len(params))
+	values, types, formats = make([][]byte, len(params)), make([]uint32, len(params)), make([]int16, len(params))
 	for i, param := range params {
 		if types[i] = param.Type; !param.Null {
 			values[i] = append([]byte{}, param.Value...)
@@ -111,9 +121,7 @@ func (w *writer) runChange(ctx context.Context) error {
 			formats[i] = 1
 		}
 	}
-	w.script.ExpectChange(*w.script.Statement.Order())
-	_, err := w.conn.ExecParams(ctx, w.script.SQL, values, types, formats, nil).Close()
-	return err
+	return values, types, formats
 }
 
 func (w *writer) Commit(ctx context.Context) error { return w.own(ctx, "COMMIT", engine.OrderCommit) }

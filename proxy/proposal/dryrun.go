@@ -1,6 +1,10 @@
 package proposal
 
-import "time"
+import (
+	"time"
+
+	"github.com/sqlward/sqlward/policy"
+)
 
 // A DryRun is what a proposal did in a transaction that was rolled back. It holds no secret value.
 type DryRun struct {
@@ -13,7 +17,7 @@ type DryRun struct {
 	Tables  []Table `json:"tables,omitempty"`
 	// Notes name the triggers and cascades, and whatever else the rows don't show.
 	Notes []string `json:"notes,omitempty"`
-	// Digest is keyed, and covers the changed rows' real old values and the number of new rows.
+	// Digest is keyed, and covers the changed rows' real old values, the number of new rows, and the new values that are compared.
 	Digest string `json:"digest,omitempty"`
 }
 
@@ -32,16 +36,31 @@ type Table struct {
 	// Changed is more than the number of Rows if there are too many to keep, or the table is Hidden.
 	Changed int   `json:"changed"`
 	Rows    []Row `json:"rows,omitempty"`
-	// Hidden says that the role is not granted the table, so that it has no masks for it.
+	// Hidden says that the role cannot read the table, so that it has no masks for it.
 	Hidden bool `json:"hidden,omitempty"`
+}
+
+// Redact hides the values of the column at a position.
+func (t *Table) Redact(position int) {
+	t.Columns[position].Mask = policy.Redact
+	for _, row := range t.Rows {
+		for _, cells := range [][]Cell{row.Old, row.New} {
+			if cells != nil && !cells[position].Null {
+				cells[position].Text = policy.RedactedText
+			}
+		}
+	}
 }
 
 // A Column describes the cells at its position.
 type Column struct {
-	Name   string `json:"name"`
-	Key    bool   `json:"key,omitempty"`
-	Masked bool   `json:"masked,omitempty"`
+	Name string      `json:"name"`
+	Key  bool        `json:"key,omitempty"`
+	Mask policy.Mask `json:"mask,omitempty"`
 }
+
+// Masked reports whether its cells are stand-ins.
+func (c Column) Masked() bool { return c.Mask != "" }
 
 // A Row has no Old cells if it was inserted, and no New cells if it was deleted.
 type Row struct {

@@ -88,7 +88,7 @@ func (d *DryRun) Text(mostRows int) string {
 	switch {
 	case d.Unavailable != "":
 		out.line("There is no dry run: %s.", d.Unavailable)
-		out.line("An approval commits the statement with nothing to compare.")
+		out.line("WARNING: nobody has seen what this changes. An approval commits it with nothing to compare.")
 	case d.Failure != "":
 		out.line("The dry run failed: %s", d.Failure)
 	default:
@@ -102,7 +102,7 @@ func (d *DryRun) Text(mostRows int) string {
 			out.line("  %s", row.text(table.Columns))
 		}
 		if table.Hidden {
-			out.line("  not shown, since the role is not granted this table")
+			out.line("  not shown, since the role cannot read this table")
 		} else if more := table.Changed - len(shown); more > 0 {
 			out.line("  and %d more", more)
 		}
@@ -145,7 +145,7 @@ func (r Row) text(columns []Column) string {
 }
 
 func (c Column) show(cell Cell) string {
-	if c.Masked && !cell.Null {
+	if c.Masked() && !cell.Null {
 		return cell.Text
 	}
 	return cell.literal()

@@ -35,7 +35,7 @@ type Terminal struct {
 
 // Show prints the proposal, and its last dry run if it has one.
 func (t Terminal) Show(ctx context.Context) error {
-	last, err := t.Server.LastDryRun(ctx, t.Proposal.ID)
+	last, err := t.Server.LastDryRun(ctx, t.Proposal)
 	if errors.Is(err, proposal.ErrNoDryRun) {
 		_, err = io.WriteString(t.Out, t.Proposal.Text())
 		return err
@@ -65,7 +65,7 @@ func (t Terminal) Approve(ctx context.Context, yes bool) error {
 	if err := t.Proposal.CheckWaiting(); err != nil {
 		return err
 	}
-	shown, err := t.Server.LastDryRun(ctx, t.Proposal.ID)
+	shown, err := t.Server.LastDryRun(ctx, t.Proposal)
 	if errors.Is(err, proposal.ErrNoDryRun) {
 		shown, err = t.Server.DryRun(ctx, t.Person, t.Proposal.ID)
 	}

@@ -94,10 +94,11 @@ func TestPresentingKeepsValuesFromTheBrowser(t *testing.T) {
 		proposal := s.propose(map[string]any{
 			"sql": "UPDATE products SET name = " + placeholder + ", price = 86753.09 WHERE name = 'Product 4' /* zq-remark */", "params": []string{"zq-parameter"}, "reason": "zq-reason",
 		})
+		unread := s.propose(map[string]any{"sql": "DELETE 'zq-unread'"})
 		s.query("SELECT concat('zq-literal', name) FROM suppliers")
 		s.query("SELECT FROM WHERE 'zq-unparsable'")
-		values := []string{"zq-parameter", "86753.09", "Product 4", "zq-remark", "zq-reason", "zq-literal", "zq-unparsable"}
-		paths := []string{"/", "/proposals", proposal, p.entry("zq-unparsable"), p.entry("zq-literal"), p.entry("propose_change")}
+		values := []string{"zq-unread", "zq-parameter", "86753.09", "Product 4", "zq-remark", "zq-reason", "zq-literal", "zq-unparsable"}
+		paths := []string{"/", "/proposals", proposal, unread, p.entry("zq-unparsable"), p.entry("zq-literal"), p.entry("propose_change")}
 		p.post(proposal + "/dry-run")
 		p.await(p.entry("zq-literal"), `"rows":[…`)
 		everything := func() (text string) {

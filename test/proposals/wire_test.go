@@ -68,3 +68,14 @@ func TestProposingInATransactionAndAPipeline(t *testing.T) {
 	}
 	has(t, d.must(t, "show", all[0].ID), "DateStyle=ISO, DMY", "$1 = 1 int4")
 }
+
+func TestPreparingAnUnanalysedStatementTellsOfNoName(t *testing.T) {
+	d := newDesk(t, testdb.Get(t, testdb.Postgres18), policy)
+	d.db.Exec(t, "CREATE PROCEDURE reprice(n int, s text) LANGUAGE sql AS 'UPDATE items SET price = n WHERE name = s'")
+	agent := d.as(t, "agent")
+	for _, statement := range []string{"CALL missing($1, $2)", "CALL reprice($1, (NULL::vault).token || $2)", "CALL reprice($1, (NULL::absent).token || $2)"} {
+		propose(t, agent, statement, 7, "one")
+	}
+	d.must(t, "approve", propose(t, agent, "CALL reprice($1, $2 /* $3 */)", 7, "one"), "--yes")
+	d.wantValue(t, "SELECT price FROM items WHERE id = 1", "7")
+}

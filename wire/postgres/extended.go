@@ -36,8 +36,10 @@ func (s *session) parse(ctx context.Context, message []byte) error {
 		return err
 	}
 	s.openFor(judged.Order(), name)
-	if standIn := judged.Order().StandIn; standIn != "" {
-		message = s.parseMessage(name, standIn, paramTypes)
+	if standIn := judged.Order().StandIn; standIn.SQL != "" {
+		declared := make([]uint32, max(len(paramTypes), standIn.Params))
+		copy(declared, paramTypes)
+		message = s.parseMessage(name, standIn.SQL, declared)
 	}
 	statement := &prepared{text: text, paramTypes: paramTypes, judged: judged}
 	s.forward(message, expected{sent: msgParse, name: name, statement: statement, oldStatement: s.setStatement(name, statement)})

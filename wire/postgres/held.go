@@ -27,7 +27,7 @@ func (s *session) propose(ctx context.Context, held *wire.Held, request wire.Req
 	// A binary value means nothing without the type that the server chose for it.
 	var description []byte
 	if slices.Contains(binary, true) {
-		s.parseOwn(cmp.Or(held.StandIn, request.SQL), request.ParamTypes, expected{})
+		s.parseOwn(cmp.Or(held.StandIn.SQL, request.SQL), request.ParamTypes, expected{})
 		s.sendOwn(msgDescribe, targetStatement, s.ownName, expected{value: &description})
 	}
 	if err := s.await(ctx); err != nil {
