@@ -175,7 +175,7 @@ func (m mysqlSession) stream(s statement, by route, result *mysql.Result, lines 
 		}
 		return nil
 	}
-	if by == asText {
+	if by == asText || s.sql == "BEGIN" { // MySQL cannot prepare that, and the write after it would commit
 		return m.conn.ExecuteSelectStreaming(s.sql, result, onRow, onColumns)
 	}
 	handle, err := m.conn.Prepare(s.sql)

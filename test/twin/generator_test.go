@@ -51,14 +51,15 @@ type script struct {
 }
 
 func (s script) String() string {
-	out := fmt.Sprintf("as %s, %s:", s.role, s.route)
+	var out strings.Builder
+	fmt.Fprintf(&out, "as %s, %s:", s.role, s.route)
 	for _, each := range s.statements {
-		out += "\n  " + each.sql + ";"
+		fmt.Fprintf(&out, "\n  %s;", each.sql)
 		if len(each.params) > 0 {
-			out += fmt.Sprintf(" -- %q", each.params)
+			fmt.Fprintf(&out, " -- %q", each.params)
 		}
 	}
-	return out
+	return out.String()
 }
 
 // A generator makes one script.
