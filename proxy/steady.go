@@ -17,7 +17,7 @@ var (
 	// varying finds either engine's clocks, random values, sequences and ids of sessions. It may find too much, which only compares less.
 	varying = regexp.MustCompile(`(?i)\b(now|today|tomorrow|yesterday|current_(date|time|timestamp)|localtime(stamp)?|utc_\w+|sysdate|` +
 		`(next|curr|last|set)val|(next|previous)\s+value|as identity)\b|` +
-		`\b(age|cur(date|time)|timeofday|(clock|statement|transaction|unix)_timestamp|\w*rand(om)?(_\w+)?|uuid(_short|v\d|_generate\w+)?|sys_guid|` +
+		`\b(age|cur(date|time)|timeofday|(clock|statement|transaction|unix)_timestamp|(gen_)?rand(om)?(_\w+)?|uuid(_short|v\d|_generate\w+)?|sys_guid|` +
 		`array_(sample|shuffle)|(des_)?encrypt|(pg|ps|txid)_\w+|(connection|last_insert)_id)\W?\s*\(`)
 	hasSelect = regexp.MustCompile(`(?i)\bselect\b`)
 )

@@ -26,7 +26,14 @@ func ListenSocket(ctx context.Context, path string) (net.Listener, error) {
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
 		_ = os.Remove(path) // Listening says so if it is still there.
 	}
-	return new(net.ListenConfig).Listen(ctx, "unix", path)
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
 }
 
 // Find returns a role's API on the running server that has the same config, or nil if none answers.

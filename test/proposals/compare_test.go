@@ -1,7 +1,9 @@
 package proposals_test
 
 import (
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/sqlward/sqlward/test/harness"
@@ -46,6 +48,20 @@ func TestAStoredDryRunFollowsSharing(t *testing.T) {
 	has(t, d.must(t, "show", id), "public.items: 1 row\n  not shown")
 	share("on", "db")
 	has(t, d.must(t, "approve", id, "--yes"), "name=[redacted] price=20")
+}
+
+func TestAllStateIsOwnerOnly(t *testing.T) {
+	d := newDesk(t, testdb.Get(t, testdb.Postgres18), policy)
+	d.must(t, "dry-run", propose(t, d.as(t, "agent"), "DELETE FROM items WHERE id = 2"))
+	err := filepath.Walk(d.StateDir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && path != d.StateDir && info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has the mode %s", path, info.Mode())
+		}
+		return err
+	})
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func TestADryRunDoesNotScanALargeTable(t *testing.T) {
