@@ -40,7 +40,7 @@ var guards = []guard{
 	{"unlisted functions", pg, "policy/grant.go", "return j.role.Mode != Strict && slices.ContainsFunc(j.role.Functions", "return true || slices.ContainsFunc(j.role.Functions"},
 	{"storing a guess", pg, "policy/judge.go", "case b.unlessApproved != nil:", "case false:"},
 	{"error scrubbing", pg, "wire/postgres/errors.go", "r.ErrorResponse = safe", ""},
-	{"plan rebuilding", my, "policy/bind_statement.go", "if !b.touchesHidden() {", "if true {"},
+	{"plan rebuilding", pg, "policy/bind_statement.go", "if !b.touchesHidden() {", "if true {"},
 	{"read-only sessions", pg, "proxy/postgres/upstream.go", "default_transaction_read_only", "enable_seqscan"},
 }
 
