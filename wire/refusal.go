@@ -39,7 +39,7 @@ const (
 )
 
 // A Refusal reaches the client as an ordinary database error.
-type Refusal struct {
+type Refusal struct { //nolint:errname // a refusal is the product's word for it
 	Code   Code
 	Reason string
 	// Missing is set with UnknownName.

@@ -44,8 +44,10 @@ func (s *socket) Read(data []byte) (int, error) {
 }
 
 func (s *socket) Write(data []byte) (written int, err error) {
-	for count := 0; written < len(data) && err == nil; written += count {
+	for written < len(data) && err == nil {
+		var count int
 		count, err = s.do(s.raw.Write, syscall.SYS_WRITE, data[written:])
+		written += count
 	}
 	return written, err
 }

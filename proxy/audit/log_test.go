@@ -30,10 +30,10 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func openLog(t *testing.T, fileSize int64) (*Log, string) {
+func openLog(t *testing.T) (*Log, string) {
 	t.Helper()
 	s := newSite(t)
-	return s.open(t, fileSize), s.dir
+	return s.open(t, defaultFileSize), s.dir
 }
 
 func readAll(t *testing.T, dir string) (records []Record) {
@@ -86,7 +86,7 @@ func TestEveryFieldIsLogged(t *testing.T) {
 			t.Errorf("the sample record leaves out %s", field.Name)
 		}
 	}
-	log, dir := openLog(t, defaultFileSize)
+	log, dir := openLog(t)
 	check(t, log.Commit(&full))
 	if got := readAll(t, dir); !reflect.DeepEqual(got, []Record{full}) {
 		t.Errorf("read back %+v", got)
@@ -106,7 +106,7 @@ func TestEncodingDoesNotAllocate(t *testing.T) {
 }
 
 func TestAppendedRecordsArriveUnasked(t *testing.T) {
-	log, dir := openLog(t, defaultFileSize)
+	log, dir := openLog(t)
 	check(t, log.Append(&Record{Seq: 1}))
 	await(t, "the record is written", func() bool { return len(readAll(t, dir)) == 1 })
 }
@@ -153,7 +153,7 @@ func TestLogMovesOnFromAFileThatIsTamperedWith(t *testing.T) {
 		"file cut short": func(path string) error { return os.Truncate(path, 10) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			log, dir := openLog(t, defaultFileSize)
+			log, dir := openLog(t)
 			check(t, log.Commit(&Record{Seq: 1}))
 			check(t, tamper(files(dir)[0]))
 			check(t, log.Commit(&Record{Seq: 2}))
@@ -163,7 +163,7 @@ func TestLogMovesOnFromAFileThatIsTamperedWith(t *testing.T) {
 }
 
 func TestLogFailsWhileItsFolderIsBlocked(t *testing.T) {
-	log, dir := openLog(t, defaultFileSize)
+	log, dir := openLog(t)
 	await(t, "a file takes the folder's place", func() bool { return errors.Join(os.RemoveAll(dir), os.WriteFile(dir, nil, 0o600)) == nil })
 	await(t, "the log notices", func() bool { return log.Err() != nil })
 	if log.Append(&Record{Seq: 1}) == nil || log.Commit(&Record{Seq: 2}) == nil {
@@ -209,7 +209,7 @@ func TestFullDiskLosesAndTearsNothing(t *testing.T) {
 }
 
 func TestAnUnusedLogLeavesNoFile(t *testing.T) {
-	log, dir := openLog(t, defaultFileSize)
+	log, dir := openLog(t)
 	check(t, log.Close())
 	if left := files(dir); len(left) > 0 {
 		t.Errorf("left %v", left)

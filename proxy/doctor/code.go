@@ -89,7 +89,7 @@ func (c *code) read(routine *engine.Routine) *body {
 	for i := 2; i < len(tokens)-1; i++ {
 		t, before := tokens[i], tokens[i-1].word
 		b.words[t.word] = true
-		b.wholeRows = b.wholeRows || t.word == "*" && (before == "select" || t.qualifier != "") || (t.word == "new" || t.word == "old") && before != "return"
+		b.wholeRows = b.wholeRows || isWholeRow(t, before)
 		rights := rightsAfter(tokens[i-2].word, before, inSources)
 		if rights&engine.Insert != 0 && upserts(tokens[i:]) {
 			rights |= engine.Update
@@ -107,6 +107,10 @@ func (c *code) read(routine *engine.Routine) *body {
 		inSources = t.word == "from" || inSources && !slices.Contains(endOfSources, t.word)
 	}
 	return b
+}
+
+func isWholeRow(t token, before string) bool {
+	return t.word == "*" && (before == "select" || t.qualifier != "") || (t.word == "new" || t.word == "old") && before != "return"
 }
 
 // rightsAfter gives what is done to a table that follows two words, or nothing if no table could.

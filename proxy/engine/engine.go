@@ -71,7 +71,7 @@ const InspectorTimeLimit = time.Minute
 const PoolerAdvice = "if the upstream is a connection pooler, point sqlward at the database's direct port"
 
 // A Failure is an error with a reason that a client may be told: it names no address or account.
-type Failure struct {
+type Failure struct { //nolint:errname // it reads well as engine.Failure
 	Reason string
 	Cause  error
 }

@@ -121,7 +121,7 @@ func (w *writer) watchAll(t *watch, lock string) (err error) {
 
 // watchCascades adds the rows that foreign keys could carry the change to.
 func (w *writer) watchCascades(watches []watch) ([]watch, error) {
-	for i := 0; i < len(watches); i++ { //nolint:intrange // the list grows
+	for i := 0; i < len(watches); i++ { // the list grows
 		parent := watches[i]
 		for _, table := range w.script.Catalog.Relations {
 			for _, key := range table.ForeignKeys {

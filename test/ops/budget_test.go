@@ -20,9 +20,9 @@ func wantSpent(t *testing.T, refusal string) {
 	}
 }
 
-func (s *stage) refusalOf(t *testing.T, query string) string {
+func (s *stage) refusalOfARead(t *testing.T) string {
 	t.Helper()
-	_, err := s.ask(within(t), "reader", "reader-secret", query)
+	_, err := s.ask(within(t), "reader", "reader-secret", readStock)
 	wantError(t, err)
 	return err.Error()
 }
@@ -37,14 +37,14 @@ func TestABudgetCoversEverySessionOfARole(t *testing.T) {
 			s.connect(t, "reader").mustGet(t, readStock, "10")
 			has(t, a.query(within(t), readStock).text, "[[10]]")
 
-			wantSpent(t, s.refusalOf(t, readStock))
+			wantSpent(t, s.refusalOfARead(t))
 			wantSpent(t, a.query(within(t), readStock).text)
 			first.mustRun(t, "COMMIT")
 			s.connect(t, "writer").mustGet(t, readStock, "10")
 
 			s.logs(t, reloaded, func() { edit(t, s.ConfigFile, budget, strings.Replace(budget, "3", "4", 1)) })
 			first.mustGet(t, readStock, "10")
-			wantSpent(t, s.refusalOf(t, readStock))
+			wantSpent(t, s.refusalOfARead(t))
 		}
 	})
 }
@@ -58,5 +58,5 @@ func TestARestartRefillsNoBudget(t *testing.T) {
 		check(t, s.Stop())
 	}
 	s := &stage{Proxy: harness.Start(t, options), db: db}
-	wantSpent(t, s.refusalOf(t, readStock))
+	wantSpent(t, s.refusalOfARead(t))
 }

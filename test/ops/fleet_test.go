@@ -130,7 +130,7 @@ func TestAReplicaThatHasLostTheStoreStopsServing(t *testing.T) {
 		f.links[0].cut()
 		lost.awaitReadiness(t, http.StatusServiceUnavailable, "state store")
 		open.mustFail(t, readStock, "not_shared", "state store")
-		has(t, lost.refusalOf(t, readStock), "state store")
+		has(t, lost.refusalOfARead(t), "state store")
 		has(t, lost.agent(t, "reader-secret").query(within(t), readStock).text, "not_shared")
 		has(t, lost.probe(t, "/healthz").text, "ok")
 		other.everyPortAnswers(t)

@@ -82,17 +82,20 @@ func (d *deployment) load(t *testing.T) *config.Config {
 
 func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 
+func (d *deployment) volumes() (names []string) {
+	for _, volume := range d.set.Spec.Template.Spec.Volumes {
+		names = append(names, volume.Name)
+	}
+	for _, claim := range d.set.Spec.VolumeClaimTemplates {
+		names = append(names, claim.Name)
+	}
+	return names
+}
+
 func TestKubernetesManifestsHoldTogether(t *testing.T) {
 	for _, file := range []string{"sidecar.yaml", "fleet.yaml"} {
 		d := decodeManifests(t, file)
-		cfg, pod := d.load(t), d.set.Spec.Template
-		var volumes []string
-		for _, volume := range pod.Spec.Volumes {
-			volumes = append(volumes, volume.Name)
-		}
-		for _, claim := range d.set.Spec.VolumeClaimTemplates {
-			volumes = append(volumes, claim.Name)
-		}
+		cfg, pod, volumes := d.load(t), d.set.Spec.Template, d.volumes()
 		ports := map[string]string{}
 		for _, c := range d.containers() {
 			for _, mount := range c.VolumeMounts {

@@ -73,12 +73,14 @@ func TestARemovedRoleOrANewSecretEndsItsSessions(t *testing.T) {
 func TestABadFileKeepsTheOldPolicy(t *testing.T) {
 	s := start(t, onOne(t), baseConfig)
 	reader, good := s.connect(t, "reader"), readFile(t, s.ConfigFile)
+	cutShort := func(at string) {
+		start, _, _ := strings.Cut(good, at)
+		check(t, os.WriteFile(s.ConfigFile, []byte(start), 0o600))
+	}
 	for cause, spoil := range map[string]func(){
-		"sensitve":       func() { save(t, s.ConfigFile, strings.Replace(good, "sensitive", "sensitve", 1)) },
-		"not valid YAML": func() { check(t, os.WriteFile(s.ConfigFile, []byte(good[:strings.Index(good, "pseudonym")]), 0o600)) },
-		"there are no roles": func() {
-			check(t, os.WriteFile(s.ConfigFile, []byte(good[:strings.Index(good, "    sensitive")]), 0o600))
-		},
+		"sensitve":               func() { save(t, s.ConfigFile, strings.Replace(good, "sensitive", "sensitve", 1)) },
+		"not valid YAML":         func() { cutShort("pseudonym") },
+		"there are no roles":     func() { cutShort("    sensitive") },
 		"no such file":           func() { check(t, os.Remove(s.ConfigFile)) },
 		"address already in use": func() { save(t, s.ConfigFile, strings.Replace(good, s.MCPAddr, s.db.Addr(), 1)) },
 	} {

@@ -189,6 +189,6 @@ func TestUnanalysedChangesAreCountedAndGiveNoRows(t *testing.T) {
 		d.db.Exec(t, d.either("CREATE PROCEDURE tell(OUT s text) LANGUAGE sql AS 'SELECT secret FROM items WHERE id = 1'", "CREATE PROCEDURE tell(s text) SELECT secret FROM items"))
 		id = propose(t, d.as(t, "other"), "CALL tell(NULL)")
 		output, _ := run(t, d.command(t, "approve", id, "--yes"))
-		lacks(t, fmt.Sprint(output, d.list(t), d.AuditText(t)), canary, "unknown")
+		lacks(t, fmt.Sprint(output, d.list(t), string(d.AuditText(t))), canary, "unknown")
 	})
 }
