@@ -159,6 +159,9 @@ func TestVerifyFindsWhatHappenedToFilesAndAnchors(t *testing.T) {
 		"file added": {func(t *testing.T, _ *site, p []string) {
 			check(t, os.WriteFile(strings.Replace(p[0], "000001.", "000000.", 1), []byte("{}\n"), 0o600))
 		}, []string{"!renamed or added"}},
+		"file renumbered": {func(t *testing.T, _ *site, p []string) {
+			check(t, os.Rename(p[2], strings.Replace(p[2], "000003.", "000004.", 1)))
+		}, []string{"!the file was renamed"}},
 		"anchor removed": {func(t *testing.T, s *site, _ []string) { s.sql(t, "DELETE FROM sqlward_audit_anchors") }, []string{"!no anchor"}},
 		"anchor edited":  {func(t *testing.T, s *site, _ []string) { s.sql(t, "UPDATE sqlward_audit_anchors SET record = 8") }, []string{"!anchor in the state store was edited"}},
 		"another key":    {func(_ *testing.T, s *site, _ []string) { s.ledger.key = []byte("other") }, []string{"!another key"}},

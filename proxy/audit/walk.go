@@ -104,6 +104,8 @@ func (w *walk) visit(text []byte) {
 		w.damage(w.here(), "record %d was edited", line.n)
 	case line.n == w.head.N && string(line.mac) != w.head.MAC && !fails:
 		w.damage(w.here(), "record %d is not the one that was anchored: the chain was rewritten", line.n)
+	case line.n == w.head.N && w.file != w.head.file:
+		w.damage(w.here(), "record %d was written to %s: the file was renamed, or the line moved", line.n, fileName(w.chain, w.head.file))
 	case w.head.closed && line.n == w.head.N+1:
 		w.damage(w.here(), "records were added after the process had stopped")
 	}
