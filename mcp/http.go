@@ -67,9 +67,16 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Accepts reports whether a role is known to have this secret.
-func (h *Handler) Accepts(ctx context.Context, secret string) bool {
-	_, err := h.role(ctx, secret)
+func (h *Handler) Accepts(r *http.Request, secret string) bool {
+	_, err := h.role(r.Context(), secret)
 	return err == nil
+}
+
+// Knows reports whether this secret held when it was last used. It does not ask the server.
+func (h *Handler) Knows(secret string) bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.roles[sha256.Sum256([]byte(secret))] != nil
 }
 
 // Recheck ends the sessions of secrets that no longer hold, without waiting for their next request.

@@ -58,6 +58,9 @@ func (g *gate) Secret(user string) (string, bool) {
 }
 
 func (g *gate) Pace(user string, proved bool) *wire.Refusal {
+	if proved && g.account != nil && throttle.Unguessable(string(g.account.secret)) {
+		return nil
+	}
 	server := g.connection.server
 	if err := server.brake.Try(g.session, throttle.SourceOf(g.origin.Client), user, func() bool { return proved }); err != nil {
 		server.metrics.FailedLogin(string(g.connection.config.Engine))

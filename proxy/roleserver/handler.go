@@ -39,7 +39,7 @@ func (s *Server) Handler() http.Handler {
 
 // Accepts reports whether a role has the secret that a request carries, and records the failed login if none has.
 func (s *Server) Accepts(r *http.Request, secret string) bool {
-	if s.proxy.Authenticate(secret) != nil {
+	if s.Knows(secret) {
 		return true
 	}
 	s.proxy.Metrics().FailedLogin("http")
@@ -47,6 +47,9 @@ func (s *Server) Accepts(r *http.Request, secret string) bool {
 	_ = s.proxy.Audit().Append(&record) // the client is turned away regardless
 	return false
 }
+
+// Knows reports whether a role has this secret.
+func (s *Server) Knows(secret string) bool { return s.proxy.Authenticate(secret) != nil }
 
 // An apiHandler returns an error only if it has written nothing.
 type apiHandler func(w http.ResponseWriter, r *http.Request, api roleapi.API) error

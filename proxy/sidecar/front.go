@@ -38,8 +38,7 @@ func ServeFront(ctx context.Context, server *roleapi.Remote, listen string, secu
 	defer tools.Close()
 	routes := http.NewServeMux()
 	routes.Handle(roleapi.PathTools, tools)
-	accepts := func(r *http.Request, token string) bool { return tools.Accepts(r.Context(), token) }
-	front := web.NewServer(web.PaceBearers(accepts, routes), holder.Certificate, options.Log.Named("mcp"))
+	front := web.NewServer(web.PaceBearers(tools, routes), holder.Certificate, options.Log.Named("mcp"))
 	if err := front.Bind(ctx, address); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}

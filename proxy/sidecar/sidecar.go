@@ -24,8 +24,7 @@ import (
 // Tools are MCP over HTTP.
 type Tools interface {
 	http.Handler
-	// Accepts reports whether a role is known to have this secret.
-	Accepts(ctx context.Context, secret string) bool
+	web.Bearers
 	// Recheck ends the sessions of secrets that no longer hold.
 	Recheck(ctx context.Context)
 	// EndStreams ends the responses that would otherwise never end.
@@ -103,7 +102,7 @@ func newSidecar(p *proxy.Server, source setup.Source, options Options) *sidecar 
 	routes := http.NewServeMux()
 	routes.Handle(roleapi.PathTools, s.tools)
 	routes.Handle(roleapi.PathPrefix, roles.Handler())
-	paced := web.PaceBearers(roles.Accepts, routes)
+	paced := web.PaceBearers(roles, routes)
 	s.mcp = web.NewServer(paced, p.Certificate, s.Log.Named("mcp"))
 	s.socket = socket{handler: paced, log: s.Log}
 
@@ -117,9 +116,11 @@ func newSidecar(p *proxy.Server, source setup.Source, options Options) *sidecar 
 func (s *sidecar) move(ctx context.Context, cfg *config.Config, adopt func() error) (err error) {
 	defer func() {
 		settled := s.proxy.Config()
-		s.socket.follow(ctx, settled)
+		old := s.socket.follow(ctx, settled)
 		s.mcp.Settle(settled.MCP.Listen)
 		s.admin.Settle(settled.Admin.Listen)
+		// This may take seconds, in which a port that the config has left must not be open without its certificate.
+		old.handOver(ctx)
 	}()
 	if err := s.mcp.Bind(ctx, cfg.MCP.Listen); err != nil {
 		return fmt.Errorf("mcp.listen: %w", err)

@@ -24,21 +24,26 @@ type socket struct {
 	server  *web.Server
 }
 
-func (s *socket) follow(ctx context.Context, cfg *config.Config) {
+// follow moves to a config's socket, and gives the one that it has left, if any.
+func (s *socket) follow(ctx context.Context, cfg *config.Config) (old socket) {
 	path := roleserver.SocketPath(cfg)
 	if path == s.path {
-		return
+		return socket{}
 	}
-	old := *s
+	old = *s
 	s.path, s.server = path, web.NewServer(s.handler, web.NoTLS, s.log)
 	if listener, err := roleserver.ListenSocket(ctx, path); err == nil {
 		s.server.Serve(listener)
 	} else {
 		s.log.Warn("`sqlward mcp` will not find this server, and will serve by itself", "error", err)
 	}
+	return old
+}
+
+func (s *socket) handOver(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, handOverTime)
 	defer cancel()
-	old.drain(ctx)
+	s.drain(ctx)
 }
 
 func (s *socket) drain(ctx context.Context) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 const (
@@ -16,6 +17,13 @@ const (
 
 // ErrCrowded says that a login never got its turn. It tells nothing about its secret.
 var ErrCrowded = errors.New("too many logins from this address have failed just now; try again in a few seconds")
+
+// strongSecret is the length of the secrets that sqlward makes, which hold 130 random bits.
+const strongSecret = 26
+
+// Unguessable reports whether a secret is too long for the speed of guessing to matter. Whoever proves one
+// need not wait for a turn, and so can't be held up by the failures of others at the same address.
+func Unguessable(secret string) bool { return utf8.RuneCountInString(secret) >= strongSecret }
 
 // A Brake slows down guessing. The logins of one user from one source take turns, and a wrong one keeps its turn for a while.
 // A right one waits in the same line, or a guesser would need only to try many at once and watch for a quick answer.

@@ -58,24 +58,31 @@ func withClient(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, clientKey{}, conn)
 }
 
+// Bearers tell right tokens from wrong ones.
+type Bearers interface {
+	// Knows leaves no trace and asks no other process, so it may miss a right token.
+	Knows(token string) bool
+	// Accepts has the last word, and is called only in the request's turn.
+	Accepts(r *http.Request, token string) bool
+}
+
 // PaceBearers slows down the guessing of bearer tokens, for a handler of a Server that checks them itself.
-// A connection that keeps to a token which isRight has passed never waits again.
-func PaceBearers(isRight func(r *http.Request, token string) bool, next http.Handler) http.Handler {
+// A connection that keeps to a right token never waits again.
+func PaceBearers(bearers Bearers, next http.Handler) http.Handler {
 	var brake throttle.Brake
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c, _ := r.Context().Value(clientKey{}).(*client)
 		token := roleapi.Bearer(r)
 		hash := sha256.Sum256([]byte(token))
-		prove := func() bool {
-			if !isRight(r, token) {
-				return false
+		admit := func(right bool) bool {
+			if right {
+				c.proved = hash
+				c.leaveLobby()
 			}
-			c.proved = hash
-			c.leaveLobby()
-			return true
+			return right
 		}
-		if token != "" && hash != c.proved {
-			if err := brake.Try(r.Context(), c.source, "", prove); err != nil {
+		if token != "" && hash != c.proved && !admit(throttle.Unguessable(token) && bearers.Knows(token)) {
+			if err := brake.Try(r.Context(), c.source, "", func() bool { return admit(bearers.Accepts(r, token)) }); err != nil {
 				w.Header().Set("Retry-After", "1")
 				http.Error(w, err.Error(), http.StatusTooManyRequests)
 				return

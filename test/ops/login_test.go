@@ -1,6 +1,7 @@
 package ops_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -87,6 +89,42 @@ func TestParallelBearerGuessesAreSlowed(t *testing.T) {
 	if strings.Contains(s.Output()+string(s.AuditText(t)), "a-guess") {
 		t.Error("a guess was logged")
 	}
+}
+
+func TestALongSecretDoesNotWaitBehindGuesses(t *testing.T) {
+	const secret = "a-secret-too-long-to-guess"
+	onEach(t, func(t *testing.T, db *testdb.Database) {
+		s := start(t, db, strings.Replace(baseConfig, "reader-secret", secret, 1))
+		for name, isLetIn := range map[string]func(context.Context, string) bool{
+			"SQL": func(ctx context.Context, secret string) bool {
+				_, err := s.ask(ctx, "reader", secret, readStock)
+				return err == nil
+			},
+			"HTTP": func(ctx context.Context, secret string) bool {
+				return s.agent(t, secret).post(ctx, initialize).status == http.StatusOK
+			},
+		} {
+			// In its turn, the honest login would be answered after all of these.
+			const guesses = 80
+			ctx, hangUp := context.WithCancel(within(t))
+			var answered atomic.Int32
+			var all sync.WaitGroup
+			for range guesses {
+				all.Go(func() {
+					if isLetIn(ctx, secret+"?") {
+						t.Errorf("%s: a guess was let in", name)
+					}
+					answered.Add(1)
+				})
+			}
+			eventually(t, "the guesses to line up", func() bool { return answered.Load() >= 5 })
+			if !isLetIn(ctx, secret) || answered.Load() == guesses {
+				t.Errorf("%s: the honest client was held up by %d guesses", name, answered.Load())
+			}
+			hangUp()
+			all.Wait()
+		}
+	})
 }
 
 func awaitHangUp(t *testing.T, conn net.Conn) {
