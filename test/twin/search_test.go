@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -99,6 +100,10 @@ func (s *search) try(p *pair, next script) error {
 	}
 	s.count(next, answers[0])
 	if differs := difference(next.promised(answers[0]), next.promised(answers[1])); differs != "" {
+		if s.kind == testdb.MariaDB && onlyWindowOrderDiffers(next, answers) {
+			s.unsteady++
+			return nil
+		}
 		if steady, err := p.areSteady(next, answers); !steady {
 			s.unsteady++
 			return err
@@ -111,6 +116,11 @@ func (s *search) try(p *pair, next script) error {
 		return nil
 	}
 	return s.compareWithServer(p, next, answers[0])
+}
+
+// onlyWindowOrderDiffers is for MariaDB, which leaves a window's ties in the order of their places in a temporary table.
+func onlyWindowOrderDiffers(sent script, answers [2]answer) bool {
+	return strings.Contains(sent.String(), " OVER (") && slices.Equal(sorted(sent.promised(answers[0])), sorted(sent.promised(answers[1])))
 }
 
 func (s *search) count(sent script, got answer) {
