@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +64,7 @@ func (o *checkOptions) checkArguments(cmd *cobra.Command, args []string) error {
 		return errors.New("--dir, --since and --until go with --replay")
 	case (o.replay || o.file != "") && len(args) > 0:
 		return errors.New("with --file or --replay, check takes no statement")
-	case !o.replay && o.file == "" && len(args) != 1:
+	case !o.replay && o.file == "" && (len(args) != 1 || strings.TrimSpace(args[0]) == ""):
 		return errors.New(`check takes one statement, in quotes: sqlward check --role analyst "SELECT * FROM orders"`)
 	}
 	return nil

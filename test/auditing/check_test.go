@@ -40,6 +40,7 @@ func TestCheckPrintsTheCodeAndTheLineage(t *testing.T) {
 		run("analyst", "SELECT kind FROM events").want(t, true, "Only its plan can decide")
 		run("analyst", "SELECT kind FROM events WHERE id = 1").want(t, true, "!plan")
 		run("analyst", "SELECT 1", "--search-path", "hr").want(t, false, "setting_denied")
+		run("analyst", "").want(t, false, "takes one statement")
 		run("analist", "SELECT 1").want(t, false, `did you mean "analyst"`)
 		sqlward(t, config, "check", "SELECT 1").want(t, false, "analyst, proposer, writer")
 
