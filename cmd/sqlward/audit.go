@@ -15,8 +15,10 @@ func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "List the audit log, or verify that it is whole",
-		Args:  refuseUnknownCommand,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  sqlward audit list --role analyst
+  sqlward audit verify`,
+		Args: refuseUnknownCommand,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newAuditListCommand(), newAuditVerifyCommand())
 	return cmd
