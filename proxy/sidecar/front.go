@@ -39,6 +39,7 @@ func ServeFront(ctx context.Context, server *roleapi.Remote, listen string, secu
 	routes := http.NewServeMux()
 	routes.Handle(roleapi.PathTools, tools)
 	front := web.NewServer(web.PaceBearers(tools, routes), holder.Certificate, options.Log.Named("mcp"))
+	front.Path = roleapi.PathTools
 	if err := front.Bind(ctx, address); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}

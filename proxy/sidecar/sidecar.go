@@ -104,6 +104,7 @@ func newSidecar(p *proxy.Server, source setup.Source, options Options) *sidecar 
 	routes.Handle(roleapi.PathPrefix, roles.Handler())
 	paced := web.PaceBearers(roles, routes)
 	s.mcp = web.NewServer(paced, p.Certificate, s.Log.Named("mcp"))
+	s.mcp.Path = roleapi.PathTools
 	s.socket = socket{handler: paced, log: s.Log}
 
 	admin := probes(p)

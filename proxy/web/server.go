@@ -25,6 +25,9 @@ const (
 
 // A Server serves one handler over HTTP/1, which the role API's tunnel needs.
 type Server struct {
+	// Path ends the URL that the log gives for people to copy.
+	Path string
+
 	http        http.Server
 	certificate func() *tls.Certificate
 	log         hclog.Logger
@@ -69,7 +72,11 @@ func (s *Server) Settle(address string) {
 	if address != s.current.address {
 		unused, s.current = s.current, s.next
 		if s.current.listener != nil {
-			s.log.Info("listening", "address", s.current.listener.Addr().String(), "tls", s.certificate() != nil)
+			scheme := "http://"
+			if s.certificate() != nil {
+				scheme = "https://"
+			}
+			s.log.Info("listening", "url", scheme+s.current.listener.Addr().String()+s.Path)
 			s.Serve(s.current.listener)
 		}
 	}

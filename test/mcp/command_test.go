@@ -134,7 +134,7 @@ func TestWrongCommandLines(t *testing.T) {
 		{"guess", "no role has this secret", []string{"--url", remote}},
 		{"analyst-secret", "http://HOST:PORT", []string{"--url", "postgres://app:zq7@localhost/shop"}},
 		{"analyst-secret", "leave out the other flags", []string{"--url", remote, "--read-only"}},
-		{"", "--listen goes with --url", []string{"--listen", "0"}},
+		{"", "--listen go with --url", []string{"--listen", "0"}},
 	} {
 		output, err := mcpCommand(t, []string{"SQLWARD_SECRET=" + c.secret}, c.flags...).CombinedOutput()
 		if err == nil {
