@@ -84,6 +84,7 @@ func parseUnder(mode tidb.SQLMode, text string) (tree ast.StmtNode, err error) {
 	default:
 		tree = trees[0]
 	}
+	p.Reset() // or its next parse would write to nodes of this tree that are left on its stack
 	parsers.Put(p)
 	return tree, err
 }
