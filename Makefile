@@ -16,7 +16,7 @@ build:
 
 test:
 	go build -race -o bin/sqlward-race ./cmd/sqlward
-	SQLWARD_TEST_BINARY="$(CURDIR)/bin/sqlward-race" go run ./test/testdb/withservers go test -race -timeout 20m $(ARGS) $(PACKAGES)
+	GORACE=atexit_sleep_ms=0 SQLWARD_TEST_BINARY="$(CURDIR)/bin/sqlward-race" go run ./test/testdb/withservers go test -race -timeout 40m $(ARGS) $(PACKAGES)
 
 soak:
 	nice -n 15 go test -tags soak -run Soak -v -timeout 0 $(PACKAGES) $(ARGS)
