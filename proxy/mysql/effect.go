@@ -83,40 +83,55 @@ func (w *writer) targets(target dialect.Target) (tables []*policy.Relation, err 
 
 // triggerNotes names the tables' triggers. It refuses the dry run if stored code might write where no rollback reaches.
 func (w *writer) triggerNotes(watches []watch) (notes []string, err error) {
-	var schemas []string
+	schemas := []string{w.script.SearchPath}
 	for _, watch := range watches {
-		schema := textLiteral([]byte(watch.table.Schema))
 		triggers, err := w.read(fmt.Sprintf("SELECT trigger_name FROM information_schema.triggers WHERE event_object_schema = %s AND event_object_table = %s ORDER BY 1",
-			schema, textLiteral([]byte(watch.table.Name))))
+			textLiteral([]byte(watch.table.Schema)), textLiteral([]byte(watch.table.Name))))
 		if err != nil {
 			return nil, err
 		}
 		for _, trigger := range triggers {
 			notes = append(notes, fmt.Sprintf("The trigger %s on %s can run; what it changes in other tables is not shown or compared.", trigger[0], watch.table.QualifiedName()))
 		}
-		schemas = append(schemas, schema)
+		schemas = append(schemas, watch.table.Schema)
 	}
 	if len(notes) == 0 && !w.script.Verdict.RunsUserCode {
 		return nil, nil
 	}
-	return notes, w.checkCodeRollsBack(strings.Join(schemas, ", "))
+	return notes, w.checkCodeRollsBack(schemas)
 }
 
-func (w *writer) checkCodeRollsBack(schemas string) error {
-	bodies, err := w.read("SELECT concat(action_statement) FROM information_schema.triggers WHERE trigger_schema IN (" + schemas + ")")
-	if err != nil {
-		return err
-	}
-	routines, err := w.read("SELECT concat(routine_definition) FROM information_schema.routines WHERE routine_schema IN (" + schemas + ")")
-	if err != nil {
-		return err
-	}
+// reachableCode gives the triggers and routines of some databases, and of every other that they or the statement name.
+func (w *writer) reachableCode(schemas []string) (string, error) {
 	var code strings.Builder
-	for _, body := range slices.Concat(bodies, routines) {
-		code.WriteString(strings.ToLower(string(body[0])) + "\n")
+	unread := slices.Clone(w.script.Catalog.Schemas)
+	for {
+		named := strings.ToLower(w.script.SQL) + "\n" + code.String()
+		next := slices.IndexFunc(unread, func(schema string) bool {
+			return slices.Contains(schemas, schema) || mentions(named, strings.ToLower(schema))
+		})
+		if next < 0 {
+			return code.String(), nil
+		}
+		bodies, err := w.read(fmt.Sprintf("SELECT concat(action_statement) FROM information_schema.triggers WHERE trigger_schema = %s "+
+			"UNION ALL SELECT concat(routine_definition) FROM information_schema.routines WHERE routine_schema = %[1]s", textLiteral([]byte(unread[next]))))
+		if err != nil {
+			return "", err
+		}
+		for _, body := range bodies {
+			code.WriteString(strings.ToLower(string(body[0])) + "\n")
+		}
+		unread = slices.Delete(unread, next, next+1)
+	}
+}
+
+func (w *writer) checkCodeRollsBack(schemas []string) error {
+	code, err := w.reachableCode(schemas)
+	if err != nil {
+		return err
 	}
 	for _, table := range w.script.Catalog.Relations {
-		if table.NoRollback && !table.System && mentions(code.String(), strings.ToLower(table.Name)) {
+		if table.NoRollback && !table.System && mentions(code, strings.ToLower(table.Name)) {
 			return engine.NoDryRun("a trigger or function may write to " + table.QualifiedName() + ", whose storage engine has no transactions")
 		}
 	}

@@ -3,6 +3,8 @@ package proposals_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/sqlward/sqlward/test/testdb"
 )
 
 // A shape is a kind of change. Its dry run must show the given lines and change nothing, and its approval must then commit.
@@ -163,6 +165,17 @@ var mysqlShapes = []shape{
 	{
 		"a procedure", "CREATE PROCEDURE wipe() DELETE FROM vault", "CALL wipe()", []string{"no dry run", "WARNING: sqlward cannot analyse"}, "SELECT count(*) FROM vault", "1", "0",
 	},
+}
+
+func TestADryRunFollowsCodeIntoOtherDatabases(t *testing.T) {
+	testdb.Each(t, []testdb.Kind{testdb.MySQL9, testdb.MariaDB}, func(t *testing.T, s *testdb.Server) {
+		d, other := newDesk(t, s, policy), s.Empty(t)
+		other.Exec(t, "CREATE TABLE far_tally (n int) ENGINE = MyISAM; CREATE PROCEDURE tally() INSERT INTO far_tally VALUES (1)")
+		d.db.Exec(t, "CREATE TRIGGER tallied AFTER UPDATE ON items FOR EACH ROW CALL "+other.Name+".tally()")
+		id := propose(t, d.as(t, "agent"), "UPDATE items SET price = 11 WHERE id = 1")
+		has(t, d.must(t, "dry-run", id), "no dry run", "no transactions")
+		d.wantValue(t, "SELECT count(*) FROM "+other.Name+".far_tally", "0")
+	})
 }
 
 func TestRowsThatOthersHaveLockedAreFound(t *testing.T) {
