@@ -119,12 +119,16 @@ func (b *binder) wrapped(what string, bind func()) {
 func (b *binder) prepare(s *Prepare, v *Verdict) {
 	b.refuseIfStrict("PREPARE")
 	for _, name := range s.Types {
-		b.coerce(b.cast(&form.Cast{Type: name}, nil, "").typ)
+		b.declareParam(name)
 	}
 	// The parameters inside are those of a later EXECUTE.
 	b.request.Bound = false
 	b.run(s.Query, v)
 	b.step, b.needsParams, v.Inner = Step{Op: OpPrepare, Name: s.Name}, false, s.Inner
+}
+
+func (b *binder) declareParam(typeName form.TypeName) {
+	b.coerce(b.cast(&form.Cast{Type: typeName}, nil, "").typ)
 }
 
 func (b *binder) execute(s *Execute, v *Verdict) {

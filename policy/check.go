@@ -98,22 +98,6 @@ func (j *Judge) fullScan(table *Relation) *Refusal {
 	return Refuse(FullScan, "this would read more than %d rows of %s (limits: scan_rows); %s", limit, j.shortName(table), advice)
 }
 
-// CheckParamType judges a type that a client declares for a parameter, as it would a cast to that type.
-func (j *Judge) CheckParamType(id TypeID) *Refusal {
-	if id == 0 {
-		return nil
-	}
-	b := &binder{schema: j.schema, judge: j, path: j.defaultPath}
-	if t := j.schema.types[id]; t != nil {
-		b.coerce(b.cast(&form.Cast{Type: form.TypeName{Name: form.Name{Schema: t.Schema, Name: t.Name}}}, nil, "").typ)
-	}
-	// The number alone must not lead to the type's name.
-	if j.schema.types[id] == nil || b.refusal != nil {
-		return Refuse(FunctionDenied, "role %s may not give a parameter the type numbered %d; leave the type unspecified", j.role.Name, id)
-	}
-	return nil
-}
-
 // CheckSetting judges a start-up parameter as it would the same SET.
 func (j *Judge) CheckSetting(name, value string) *Refusal {
 	return j.assign(Assignment{Name: name, Value: value}).Refusal

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sqlward/sqlward/policy/form"
 )
 
 // A Judge decides the statements of one role on one snapshot. It is safe for concurrent use.
@@ -69,7 +71,27 @@ func (j *Judge) Judge(request Request) *Verdict {
 	if len(statements) == 1 {
 		b.qualify(statements[0], v)
 	}
+	if v.Decision != Deny {
+		if refusal := j.checkParamTypes(request.ParamTypes); refusal != nil {
+			v.Decision, v.Refusal, v.ByParamType = Deny, refusal, true
+		}
+	}
 	return v
+}
+
+// checkParamTypes judges each type that a client declares for a parameter as it would a cast to that type.
+func (j *Judge) checkParamTypes(ids []uint32) *Refusal {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		b, t := &binder{schema: j.schema, judge: j, path: j.defaultPath}, j.schema.types[TypeID(id)]
+		if t != nil {
+			b.declareParam(form.TypeName{Name: form.Name{Schema: t.Schema, Name: t.Name}})
+		}
+		// The number alone must not lead to the type's name.
+		if id != 0 && (t == nil || b.refusal != nil) {
+			return Refuse(FunctionDenied, "role %s may not give a parameter the type numbered %d; leave the type unspecified", j.role.Name, id)
+		}
+	}
+	return nil
 }
 
 func denied(refusal *Refusal) *Verdict { return &Verdict{Decision: Deny, Refusal: refusal} }

@@ -34,7 +34,9 @@ type Verdict struct {
 	Decision Decision
 	// Refusal is set unless the decision is Allow. With Ask, its code is ApprovalRequired.
 	Refusal *Refusal
-	Kind    Kind
+	// ByParamType says that the text would pass, and only a type in Request.ParamTypes was refused.
+	ByParamType bool
+	Kind        Kind
 	// Steps are the effects on the session: one for each statement of the text, or none if no statement has any.
 	Steps []Step
 	// Actions are the changes that the statement can make.

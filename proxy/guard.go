@@ -58,11 +58,6 @@ func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, 
 	}
 	verdict := g.decide(st.request)
 	ofText := verdict
-	if verdict.Decision != policy.Deny {
-		if refusal := g.judge.checkParamTypes(request.ParamTypes); refusal != nil {
-			verdict = denial(refusal)
-		}
-	}
 	if verdict.Decision != policy.Deny && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
 		verdict = denial(policy.Refuse(policy.StatementDenied,
 			"this transaction has changed the schema, and sqlward can judge statements only against a committed one; commit first"))
@@ -152,7 +147,7 @@ func (g *guard) stageOf(final, ofText *policy.Verdict) audit.Stage {
 	switch {
 	case g.closed != nil:
 		return audit.BeforePolicy
-	case final != ofText:
+	case final != ofText || final.ByParamType:
 		return audit.AfterPolicy
 	}
 	return ""

@@ -33,21 +33,6 @@ type sources struct {
 type judge struct {
 	*policy.Judge
 	cache *policy.Cache
-	// allowedTypes holds the parameter types that have passed.
-	allowedTypes sync.Map
-}
-
-func (j *judge) checkParamTypes(ids []uint32) *policy.Refusal {
-	for _, id := range ids {
-		if _, allowed := j.allowedTypes.Load(id); allowed {
-			continue
-		}
-		if refusal := j.CheckParamType(policy.TypeID(id)); refusal != nil {
-			return refusal
-		}
-		j.allowedTypes.Store(id, true)
-	}
-	return nil
 }
 
 // current gives the snapshot that a statement is judged on.

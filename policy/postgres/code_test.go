@@ -90,8 +90,9 @@ function_denied | SELECT dblink_exec('SELECT 1')
 		}
 		for name, allowed := range map[string]bool{"int4": true, "plain": true, "code": false, "mood": false} {
 			id, _ := strconv.Atoi(db.Value(t, "SELECT '"+name+"'::regtype::oid"))
-			if refusal := w.schema.For(role).CheckParamType(policy.TypeID(id)); (refusal == nil) != allowed {
-				t.Errorf("a parameter of type %s: %v", name, refusal)
+			v := w.schema.For(role).Judge(policy.Request{SQL: "SELECT $1, $2", ParamTypes: []uint32{0, uint32(id)}})
+			if (v.Decision == policy.Allow) != allowed || v.ByParamType == allowed {
+				t.Errorf("a parameter of type %s: %v", name, v.Refusal)
 			}
 		}
 
