@@ -1,5 +1,8 @@
-// Command bench compares sqlward with a direct connection and with a proxy that checks nothing.
+// Command bench measures sqlward beside its peers, and prints the figures as Markdown.
 // Run it with `make bench`, and pass flags in ARGS.
+//
+// A section is a table of loads (sections.go). Each load is run on several routes to the database (route.go),
+// which take turns (measure.go).
 package main
 
 import (
@@ -13,13 +16,29 @@ import (
 	"regexp"
 	"slices"
 	"syscall"
+	"time"
 )
 
 type settings struct {
-	binary          string
-	loads           *regexp.Regexp
+	sqlward, before string // binaries
+	chart           string
+	engine          string
 	rounds, seconds int
+
+	sections, loads, routes pattern
 }
+
+func (s settings) turnLength() time.Duration { return time.Duration(s.seconds) * time.Second }
+
+// A pattern is a flag that picks names. Unset, it picks all.
+type pattern struct{ regexp *regexp.Regexp }
+
+func (p *pattern) set(text string) (err error) {
+	p.regexp, err = regexp.Compile("(?i)" + text)
+	return err
+}
+
+func (p *pattern) picks(name string) bool { return p.regexp == nil || p.regexp.MatchString(name) }
 
 func main() {
 	if err := run(); err != nil {
@@ -29,41 +48,59 @@ func main() {
 }
 
 func run() error {
-	var s settings
-	only := flag.String("engine", "all", "postgres, mysql or all")
-	loads := flag.String("loads", "", "run only the loads whose name matches this `pattern`")
-	flag.StringVar(&s.binary, "sqlward", "bin/sqlward", "the sqlward `binary`")
-	flag.IntVar(&s.rounds, "rounds", 3, "turns that each route takes at each load")
-	flag.IntVar(&s.seconds, "seconds", 3, "the length of a turn")
-	flag.Parse()
-
-	var err error
-	if s.binary, err = filepath.Abs(s.binary); err != nil {
+	if len(os.Args) == 4 && os.Args[1] == relayCommand {
+		return serveRelay(os.Args[2], os.Args[3])
+	}
+	s, err := parseFlags()
+	if err != nil {
 		return err
 	}
-	if s.loads, err = regexp.Compile(*loads); err != nil {
-		return fmt.Errorf("-loads: %w", err)
+	picked := s.pick(sections())
+	if len(picked) == 0 {
+		return fmt.Errorf("no load matches -engine, -sections and -loads. These exist:\n%s", index(sections()))
 	}
-	if s.rounds < 1 || s.seconds < 1 {
-		return errors.New("-rounds and -seconds must be at least 1")
-	}
-
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ran := false
-	for _, e := range []engine{postgres, mysql} {
-		e.loads = slices.DeleteFunc(slices.Clone(e.loads), func(l load) bool { return !s.loads.MatchString(l.name) })
-		if len(e.loads) == 0 || *only != "all" && *only != e.name {
-			continue
-		}
-		if err := e.compare(ctx, s); err != nil {
-			return err
-		}
-		ran = true
+	l := newLab(s)
+	return errors.Join(l.report(ctx, picked), l.lasting.run())
+}
+
+func parseFlags() (s settings, err error) {
+	flag.StringVar(&s.engine, "engine", "all", "postgres, mysql or all")
+	flag.Func("sections", "run only the sections whose name matches this `pattern`", s.sections.set)
+	flag.Func("loads", "run only the loads whose name matches this `pattern`", s.loads.set)
+	flag.Func("routes", "beside sqlward, take only the routes whose name matches this `pattern`", s.routes.set)
+	flag.StringVar(&s.sqlward, "sqlward", "bin/sqlward", "the sqlward `binary`")
+	flag.StringVar(&s.before, "before", "", "another sqlward `binary` to compare it with")
+	flag.StringVar(&s.chart, "chart", "", "draw the ratios and their goals in this SVG `file`")
+	flag.IntVar(&s.rounds, "rounds", 3, "turns that each route takes at each load")
+	flag.IntVar(&s.seconds, "seconds", 1, "the length of a turn")
+	flag.Usage = func() {
+		flag.PrintDefaults()
+		fmt.Fprintf(flag.CommandLine.Output(), "\nThe sections and their loads:\n%s\n", index(sections()))
 	}
-	if !ran {
-		return fmt.Errorf("no load matches -engine %q and -loads %q: the engines are postgres, with %v, and mysql, with %v",
-			*only, *loads, postgres.loads, mysql.loads)
+	flag.Parse()
+
+	if flag.NArg() > 0 {
+		return s, fmt.Errorf("%q is not a flag: see -help", flag.Arg(0))
 	}
-	return nil
+	if s.rounds < 1 || s.seconds < 1 {
+		return s, errors.New("-rounds and -seconds must be at least 1")
+	}
+	if s.sqlward, err = filepath.Abs(s.sqlward); err == nil && s.before != "" {
+		s.before, err = filepath.Abs(s.before)
+	}
+	return s, err
+}
+
+// pick leaves the sections and loads that the flags ask for.
+func (s settings) pick(all []section) []section {
+	var picked []section
+	for _, sec := range all {
+		sec.loads = slices.DeleteFunc(sec.loads, func(l load) bool { return !s.loads.picks(l.name) })
+		if len(sec.loads) > 0 && s.sections.picks(sec.name) && (s.engine == "all" || s.engine == sec.engine.name) {
+			picked = append(picked, sec)
+		}
+	}
+	return picked
 }

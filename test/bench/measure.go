@@ -4,98 +4,100 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"regexp"
-	"runtime"
-	"slices"
-	"strconv"
-	"strings"
+	"time"
 
-	"github.com/sqlward/sqlward/test/install"
+	"github.com/sqlward/sqlward/test/child"
 )
 
-// A result holds a route's figures from each round.
-type result struct {
-	perSecond []float64
-	cpu       []float64 // the proxy's seconds per statement
+// A load is one piece of work, and so one row of a table.
+type load struct {
+	name  string
+	about string
+	// peers are the routes that take turns with sqlward.
+	peers []route
+	goals []goal
+	// once is for work that can't be repeated, or takes long.
+	once bool
+	work work
 }
 
-func (r result) String() string {
-	if r.cpu == nil {
-		return fmt.Sprintf("%.0f", median(r.perSecond))
-	}
-	return fmt.Sprintf("%.0f, %.0f µs", median(r.perSecond), median(r.cpu)*1e6)
+// Work makes a route ready for its turns.
+type work interface {
+	open(ctx context.Context, s *stage, r route) (turn, error)
 }
 
-func (r result) ratioTo(other result) string {
-	return fmt.Sprintf("%.2f", median(r.perSecond)/median(other.perSecond))
-}
+type turn func(ctx context.Context) (figures, error)
 
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
+// Results hold each route's medians, by its name.
+type results map[string]figures
 
 // measure lets the routes take turns, a different one first in each round, so that a change in the machine's speed falls on all alike.
-func (e engine) measure(ctx context.Context, s settings, l load, routes []route) ([]result, error) {
-	results := make([]result, len(routes))
-	for round := range s.rounds {
-		for turn := range routes {
-			i := (round + turn) % len(routes)
-			before, beforeErr := routes[i].cpuSeconds(ctx)
-			got, err := e.generate(ctx, routes[i].db, l, s.seconds)
-			after, afterErr := routes[i].cpuSeconds(ctx)
-			if err := errors.Join(beforeErr, err, afterErr); err != nil {
-				return nil, err
-			}
-			results[i].perSecond = append(results[i].perSecond, got.perSecond)
-			if routes[i].proxy != nil {
-				results[i].cpu = append(results[i].cpu, (after-before)/got.statements)
-			}
+func (s *stage) measure(ctx context.Context, l load) (_ results, err error) {
+	defer func() { err = errors.Join(err, s.cleanups.run()) }()
+	routes := s.routesOf(l)
+	turns := make([]turn, len(routes))
+	for i, r := range routes {
+		if turns[i], err = l.work.open(ctx, s, r); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
 	}
-	return results, nil
+	rounds := s.rounds
+	if l.once {
+		rounds = 1
+	}
+	taken := make([][]figures, len(routes))
+	for round := range rounds {
+		for step := range routes {
+			i := (round + step) % len(routes)
+			got, err := turns[i](ctx)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", routes[i].name, err)
+			}
+			taken[i] = append(taken[i], got)
+		}
+	}
+	got := results{}
+	for i, r := range routes {
+		got[r.name] = medians(taken[i])
+	}
+	return got, nil
 }
 
-var (
-	// User and system time are the 12th and 13th fields after the program's name, in hundredths of a second.
-	procTimes = regexp.MustCompile(`\) (?:\S+ ){11}(\d+) (\d+) `)
-	psTime    = regexp.MustCompile(`(\d+):([\d.]+)`)
-)
-
-// cpuSeconds is the time that the route's proxy has used so far.
-func (r route) cpuSeconds(ctx context.Context) (float64, error) {
-	if r.proxy == nil {
-		return 0, nil
-	}
-	pid := strconv.Itoa(r.proxy.PID)
-	if runtime.GOOS != "linux" { // Linux's ps gives whole seconds only
-		minutes, seconds, err := runAndScan(exec.CommandContext(ctx, "ps", "-o", "time=", "-p", pid), psTime)
-		return minutes*60 + seconds, err
-	}
-	stat, err := os.ReadFile("/proc/" + pid + "/stat")
-	if err != nil {
-		return 0, err
-	}
-	user, system, err := scan(string(stat), procTimes)
-	return (user + system) / 100, err
+// A tally is what a load generator reports.
+type tally struct {
+	operations, perSecond, p99 float64
 }
 
-func runAndScan(cmd *exec.Cmd, pattern *regexp.Regexp) (first, second float64, err error) {
-	out, err := install.Output(cmd)
-	if err != nil {
-		return 0, 0, err
+// meter adds to a generator's tally what the proxy spent on it. The direct route has no proxy.
+func meter(ctx context.Context, proxy *child.Process, generate func() (tally, error)) (figures, error) {
+	if proxy == nil {
+		got, err := generate()
+		return figures{rate: got.perSecond, p99: got.p99}, err
 	}
-	return scan(out, pattern)
+	before, beforeErr := usageOf(ctx, proxy.PID)
+	got, err := generate()
+	after, afterErr := usageOf(ctx, proxy.PID)
+	return figures{rate: got.perSecond, p99: got.p99, cpu: (after.cpu - before.cpu).Seconds() / got.operations, memory: after.memory},
+		errors.Join(beforeErr, err, afterErr)
 }
 
-// scan reads the numbers in a pattern's two groups.
-func scan(text string, pattern *regexp.Regexp) (first, second float64, err error) {
-	match := pattern.FindStringSubmatch(text)
-	if match == nil {
-		return 0, 0, fmt.Errorf("nothing matches %s in:\n%s", pattern, text)
+// usage is the CPU time that a process and its children have used so far, and the memory that they hold.
+type usage struct {
+	cpu    time.Duration
+	memory float64
+}
+
+// timed makes a turn of one-off work, which gives the median of some tries.
+func timed(tries int, try func(ctx context.Context) error) turn {
+	return func(ctx context.Context) (figures, error) {
+		var times []float64
+		for range tries {
+			start := time.Now()
+			if err := try(ctx); err != nil {
+				return nil, err
+			}
+			times = append(times, time.Since(start).Seconds())
+		}
+		return figures{elapsed: median(times)}, nil
 	}
-	_, err = fmt.Sscan(strings.Join(match[1:], " "), &first, &second)
-	return first, second, err
 }

@@ -2,91 +2,107 @@ package main
 
 import (
 	"context"
+	"database/sql"
+	_ "embed"
 	"errors"
 	"fmt"
-	"net"
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"strconv"
+	"strings"
+
+	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/install"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// pointSelect reads column c of one row of sbtest1.
-const pointSelect = "oltp_point_select"
-
-var mysql = engine{
+var mysql = &engine{
 	name:      "mysql",
+	title:     "MySQL 9",
 	server:    testdb.MySQL9,
-	sensitive: "{sbtest1.c: redact}",
 	plainText: "?ssl-mode=disabled",
-	loads: []load{
-		{name: "point-8", clients: 8, script: pointSelect},
-		{name: "point-8-prepared", clients: 8, script: pointSelect, prepared: true},
-	},
-	fill:     fillMySQL,
-	generate: runSysbench,
-	peerName: "HAProxy",
-	peer:     haproxy,
+	pooler:    haproxy,
+	analyze:   "ANALYZE TABLE accounts, branches, stock",
+	generate:  sysbench,
+	connect:   connectMySQL,
 }
 
-func sysbench(ctx context.Context, db *testdb.Database, args ...string) (*exec.Cmd, error) {
-	program, err := install.Package{
+//go:embed sysbench.lua
+var sysbenchScript string
+
+var sysbenchTotals = regexp.MustCompile(`(?s)queries: +(\d+) +\(([\d.]+) per sec.*99th percentile: +([\d.]+)`)
+
+func sysbench(ctx context.Context, s *stage, db *testdb.Database, t traffic) (got tally, err error) {
+	program, programErr := install.Package{
 		Name: "sysbench", File: "sysbench", Dirs: []string{"/usr/bin"}, Apt: []string{"sysbench"}, Brew: "sysbench",
 	}.Get(ctx)
-	host, port, addrErr := net.SplitHostPort(db.Addr())
+	dir, dirErr := s.folder(child.NewDir)
+	if err := errors.Join(programErr, dirErr); err != nil {
+		return got, err
+	}
+	if err := dir.WriteFile("load.lua", sysbenchScript); err != nil {
+		return got, err
+	}
+	host, port := hostAndPort(db.Addr())
 	user, password := db.Login()
-	cmd := program.Command(ctx, append([]string{
-		"--db-driver=mysql", "--mysql-host=" + host, "--mysql-port=" + port, "--mysql-db=" + db.Name,
-		"--mysql-user=" + user, "--mysql-password=" + password, "--table-size=200000", "--rand-type=uniform",
-	}, args...)...)
-	cmd.Dir = filepath.Join(filepath.Dir(program.Path), "../share/sysbench") // an unpacked copy finds its scripts only there
-	return cmd, errors.Join(err, addrErr)
+	out, err := install.Output(program.Command(ctx, dir.Join("load.lua"), "--db-driver=mysql",
+		"--mysql-host="+host, "--mysql-port="+port, "--mysql-db="+db.Name, "--mysql-user="+user, "--mysql-password="+password,
+		"--sql="+t.with("?", "?", ""), fmt.Sprint("--highest=", t.highestFirst()), fmt.Sprint("--span=", t.span),
+		fmt.Sprint("--prepared=", t.prepared), fmt.Sprint("--threads=", t.clients), fmt.Sprint("--time=", s.seconds), "--percentile=99", "run"))
+	if err != nil {
+		return got, err
+	}
+	err = scan(out, sysbenchTotals, &got.operations, &got.perSecond, &got.p99)
+	got.p99 /= 1000 // from milliseconds
+	return got, err
 }
 
-func fillMySQL(ctx context.Context, db *testdb.Database) error {
-	cmd, err := sysbench(ctx, db, pointSelect, "prepare")
+// A mysqlSession is a pool that never needs a second connection.
+type mysqlSession struct {
+	traffic
+	*sql.DB
+	statement *sql.Stmt
+}
+
+func connectMySQL(ctx context.Context, db *testdb.Database, t traffic) (session, error) {
+	config := driver.NewConfig()
+	config.Net, config.Addr, config.DBName = "tcp", db.Addr(), db.Name
+	config.User, config.Passwd = db.Login()
+	if t.tls {
+		config.TLSConfig = "skip-verify"
+	}
+	connector, err := driver.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	s := mysqlSession{traffic: t, DB: sql.OpenDB(connector)}
+	if t.prepared {
+		s.statement, err = s.PrepareContext(ctx, t.with("?", "?", ""))
+	}
+	return s, err
+}
+
+func (s mysqlSession) send(ctx context.Context) error {
+	if s.prepared {
+		first, last := s.draw()
+		return s.check(countRows(s.statement.QueryContext(ctx, first, last)))
+	}
+	if strings.HasPrefix(s.sql, "SELECT") {
+		return s.check(countRows(s.QueryContext(ctx, s.text())))
+	}
+	result, err := s.ExecContext(ctx, s.text())
 	if err != nil {
 		return err
 	}
-	if _, err := install.Output(cmd); err != nil {
-		return err
-	}
-	return db.Run(ctx, "ANALYZE TABLE sbtest1")
+	return s.check(result.RowsAffected())
 }
 
-var sysbenchTotals = regexp.MustCompile(`queries: +(\d+) +\(([\d.]+) per sec`)
-
-func runSysbench(ctx context.Context, db *testdb.Database, l load, seconds int) (throughput, error) {
-	mode := "disable"
-	if l.prepared {
-		mode = "auto"
-	}
-	cmd, err := sysbench(ctx, db, "--db-ps-mode="+mode, "--threads="+strconv.Itoa(l.clients), "--time="+strconv.Itoa(seconds), l.script, "run")
+func countRows(rows *sql.Rows, err error) (count int64, _ error) {
 	if err != nil {
-		return throughput{}, err
+		return 0, err
 	}
-	statements, perSecond, err := runAndScan(cmd, sysbenchTotals)
-	return throughput{statements, perSecond}, err
-}
-
-const haproxyConfig = `global
-  maxconn 100
-
-listen mysql
-  mode tcp
-  bind %s
-  server database %s
-  timeout connect 5s
-  timeout client 1m
-  timeout server 1m
-`
-
-func haproxy(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
-	program, err := install.HAProxy.Get(ctx)
-	return program.Command(ctx, "-db", "-f", "haproxy.cfg"),
-		errors.Join(err, dir.WriteFile("haproxy.cfg", fmt.Sprintf(haproxyConfig, addr, db.Addr())))
+	for rows.Next() {
+		count++
+	}
+	return count, rows.Err()
 }

@@ -4,105 +4,131 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os/exec"
+	"io"
+	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/install"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-var postgres = engine{
-	name:      "postgres",
-	server:    testdb.Postgres18,
-	sensitive: "{accounts.phone: redact, accounts.email: pseudonym}",
-	loads: []load{
-		{name: "point-1", clients: 1, script: pointScript},
-		{name: "point-8", clients: 8, script: pointScript},
-		{name: "point-8-prepared", clients: 8, script: pointScript, prepared: true},
-		{name: "join-8", clients: 8, script: joinScript},
-		{name: "bulk-redact", clients: 8, script: fmt.Sprintf(bulkScript, "phone")},
-		{name: "bulk-pseudonym", clients: 8, script: fmt.Sprintf(bulkScript, "email")},
-	},
-	fill:     fillPostgres,
-	generate: runPgbench,
-	peerName: "PgBouncer",
-	peer:     pgbouncer,
+var postgres = &engine{
+	name:     "postgres",
+	title:    "PostgreSQL 18",
+	server:   testdb.Postgres18,
+	pooler:   pgbouncer,
+	analyze:  "VACUUM ANALYZE",
+	generate: pgbench,
+	connect:  connectPostgres,
 }
 
-const (
-	postgresTables = `
-CREATE TABLE branches AS SELECT id, 'Branch ' || id AS name FROM generate_series(0, 49) id;
-CREATE TABLE accounts AS
-  SELECT id, id % 50 AS branch_id, id * 37 % 10000 AS balance,
-         'account' || id || '@example.com' AS email, '555-' || lpad(id::text, 7, '0') AS phone
-  FROM generate_series(1, 500000) id;
-ALTER TABLE branches ADD PRIMARY KEY (id);
-ALTER TABLE accounts ADD PRIMARY KEY (id)`
-
-	pointScript = `\set id random(1, 500000)
-SELECT balance, phone FROM accounts WHERE id = :id;`
-
-	joinScript = `\set first random(1, 499000)
-\set last :first + 19
-WITH recent AS (SELECT id, branch_id, balance, phone FROM accounts WHERE id BETWEEN :first AND :last)
-SELECT r.id, r.balance, r.phone, b.name FROM recent r JOIN branches b ON b.id = r.branch_id ORDER BY r.balance DESC LIMIT 5;`
-
-	bulkScript = `\set first random(1, 490000)
-\set last :first + 9999
-SELECT id, branch_id, balance, %s FROM accounts WHERE id BETWEEN :first AND :last;`
-)
-
-func fillPostgres(ctx context.Context, db *testdb.Database) error {
-	if err := db.Run(ctx, postgresTables); err != nil {
-		return err
-	}
-	return db.Run(ctx, "VACUUM ANALYZE") // or autovacuum would, during somebody's turn
-}
+const pgbenchScript = `\set first random(1, %d)
+\set last :first + %d
+\set tag random(1, 1000000000000000)
+%s;`
 
 var pgbenchTotals = regexp.MustCompile(`(?s)actually processed: (\d+).*tps = ([\d.]+)`)
 
-func runPgbench(ctx context.Context, db *testdb.Database, l load, seconds int) (throughput, error) {
-	psql, err := db.Server.Kind.Client(ctx)
-	if err != nil {
-		return throughput{}, err
+func pgbench(ctx context.Context, s *stage, db *testdb.Database, t traffic) (got tally, err error) {
+	psql, psqlErr := db.Server.Kind.Client(ctx)
+	logs, dirErr := s.folder(child.NewDir)
+	if err := errors.Join(psqlErr, dirErr); err != nil {
+		return got, err
 	}
 	protocol := "simple"
-	if l.prepared {
+	if t.prepared {
 		protocol = "prepared"
 	}
-	cmd := psql.Sibling("pgbench").Command(ctx, "--no-vacuum", "--file=-", "--protocol="+protocol, "--time="+strconv.Itoa(seconds),
-		"--client="+strconv.Itoa(l.clients), "--jobs="+strconv.Itoa(min(l.clients, runtime.NumCPU())), db.URL())
-	cmd.Stdin = strings.NewReader(l.script)
-	statements, perSecond, err := runAndScan(cmd, pgbenchTotals)
-	return throughput{statements, perSecond}, err
+	cmd := psql.Sibling("pgbench").Command(ctx, "--no-vacuum", "--file=-", "--protocol="+protocol, "--time="+strconv.Itoa(s.seconds),
+		"--client="+strconv.Itoa(t.clients), "--jobs="+strconv.Itoa(min(t.clients, runtime.NumCPU())),
+		"--log", "--log-prefix="+logs.Join("log"), db.URL())
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(pgbenchScript, t.highestFirst(), t.span-1, t.sql))
+	out, err := install.Output(cmd)
+	if err != nil {
+		return got, err
+	}
+	got.p99, err = loggedP99(logs)
+	return got, errors.Join(err, scan(out, pgbenchTotals, &got.operations, &got.perSecond))
 }
 
-const pgbouncerConfig = `[databases]
-* = host=%s port=%s
+// loggedP99 reads pgbench's logs, where each line's third field is a latency in microseconds.
+func loggedP99(logs *child.Dir) (float64, error) {
+	files, err := filepath.Glob(logs.Join("log.*"))
+	if err != nil {
+		return 0, err
+	}
+	var latencies []float64
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return 0, err
+		}
+		for line := range strings.Lines(string(text)) {
+			microseconds, err := strconv.ParseFloat(strings.Fields(line)[2], 64)
+			if err != nil {
+				return 0, err
+			}
+			latencies = append(latencies, microseconds/1e6)
+		}
+	}
+	if len(latencies) == 0 {
+		return 0, errors.New("pgbench got no answer")
+	}
+	return percentile99(latencies), nil
+}
 
-[pgbouncer]
-listen_addr = %s
-listen_port = %s
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = users.txt
-pool_mode = session
-server_tls_sslmode = disable
-`
+type postgresSession struct {
+	traffic
+	conn *pgconn.PgConn
+}
 
-func pgbouncer(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
-	program, err := install.Package{
-		Name: "pgbouncer", File: "pgbouncer", Dirs: []string{"/usr/sbin"}, Apt: []string{"pgbouncer"}, Brew: "pgbouncer",
-	}.Get(ctx)
-	dbHost, dbPort, dbErr := net.SplitHostPort(db.Addr())
-	host, port, addrErr := net.SplitHostPort(addr)
-	user, password := db.Login()
-	return program.Command(ctx, "pgbouncer.ini"), errors.Join(err, dbErr, addrErr,
-		dir.WriteFile("pgbouncer.ini", fmt.Sprintf(pgbouncerConfig, dbHost, dbPort, host, port)),
-		dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, password)))
+func connectPostgres(ctx context.Context, db *testdb.Database, t traffic) (session, error) {
+	address := db.URL()
+	if t.tls {
+		address = strings.Replace(address, "sslmode=disable", "sslmode=require", 1)
+	}
+	conn, err := pgconn.Connect(ctx, address)
+	if err == nil && t.prepared {
+		_, err = conn.Prepare(ctx, "load", t.with("$1", "$2", ""), nil)
+	}
+	return postgresSession{t, conn}, err
+}
+
+func (s postgresSession) Close() error { return s.conn.Close(context.Background()) }
+
+func (s postgresSession) send(ctx context.Context) error {
+	if s.prepared {
+		const binary = 1
+		first, last := s.draw()
+		values := [][]byte{strconv.AppendInt(nil, int64(first), 10), strconv.AppendInt(nil, int64(last), 10)}
+		tag, err := s.conn.ExecPrepared(ctx, "load", values, nil, []int16{binary}).Close()
+		return s.check(tag.RowsAffected(), err)
+	}
+	var rows int64
+	for statement := range strings.SplitSeq(s.text(), ";") {
+		tag, err := s.run(ctx, statement)
+		if err != nil {
+			return err
+		}
+		rows += tag.RowsAffected()
+	}
+	return s.check(rows, nil)
+}
+
+func (s postgresSession) run(ctx context.Context, statement string) (tag pgconn.CommandTag, err error) {
+	if strings.HasPrefix(statement, "COPY") {
+		return s.conn.CopyTo(ctx, io.Discard, statement)
+	}
+	results := s.conn.Exec(ctx, statement)
+	for results.NextResult() {
+		tag, _ = results.ResultReader().Close() // results.Close reports the same error
+	}
+	return tag, results.Close()
 }

@@ -16,41 +16,39 @@ var (
 	npm = Package{Name: node.Name, File: "npm", Conda: node.Conda, Apt: node.Apt, Brew: node.Brew}
 )
 
-// Node prepares a run of Node.js that can require the dependencies of a package.json.
-// They are installed in the cache, under the given name, unless they are there already.
+// Node prepares a run of Node.js that can require the dependencies of a package.json, which NodeModules installs.
 func Node(ctx context.Context, name, manifestPath string, args ...string) (*exec.Cmd, error) {
-	program, err := node.Get(ctx)
-	if err != nil {
+	program, programErr := node.Get(ctx)
+	manifest, manifestErr := os.ReadFile(manifestPath)
+	if err := errors.Join(programErr, manifestErr); err != nil {
 		return nil, err
 	}
-	dir, unlock, err := lockCache(name)
+	modules, err := NodeModules(ctx, name, manifest)
 	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	if err := npmInstall(ctx, dir, manifestPath); err != nil {
 		return nil, err
 	}
 	cmd := program.Command(ctx, args...)
-	cmd.Env = append(cmd.Env, "NODE_PATH="+filepath.Join(dir, "node_modules"))
+	cmd.Env = append(cmd.Env, "NODE_PATH="+modules)
 	return cmd, nil
 }
 
-func npmInstall(ctx context.Context, dir, manifestPath string) error {
+// NodeModules returns the folder that holds the dependencies of a package.json.
+// They are installed in the cache, under the given name, unless they are there already.
+func NodeModules(ctx context.Context, name string, manifest []byte) (string, error) {
 	program, err := npm.Get(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
-	manifest, err := os.ReadFile(manifestPath)
+	dir, unlock, err := lockCache(name)
 	if err != nil {
-		return err
+		return "", err
 	}
+	defer unlock()
 	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o644)); err != nil {
-		return err
+		return "", err
 	}
-	if program.Command(ctx, "ls", "--prefix", dir).Run() == nil {
-		return nil
+	if program.Command(ctx, "ls", "--prefix", dir).Run() != nil {
+		_, err = Output(program.Command(ctx, "install", "--prefix", dir, "--ignore-scripts", "--no-audit"))
 	}
-	_, err = Output(program.Command(ctx, "install", "--prefix", dir, "--ignore-scripts", "--no-audit"))
-	return err
+	return filepath.Join(dir, "node_modules"), err
 }

@@ -89,7 +89,7 @@ func (m *mysql) prepare(ctx context.Context, server install.Tool, dir *child.Dir
 	}
 	return server.Command(ctx, append(options, "--init-file="+dir.Join("account.sql"),
 		"--bind-address="+u.Hostname(), "--port="+u.Port(), "--socket="+dir.Join("socket"), "--skip-name-resolve",
-		"--character-set-server=utf8mb4", "--max-connections=400", "--max-allowed-packet=64M")...), syscall.SIGKILL, nil
+		"--character-set-server=utf8mb4", "--max-connections=1200", "--max-allowed-packet=64M")...), syscall.SIGKILL, nil
 }
 
 // OpenMySQL returns a pool for a mysql:// URL. Its connections accept several statements in one request.

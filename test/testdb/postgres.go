@@ -61,7 +61,7 @@ func (postgres) prepare(ctx context.Context, server install.Tool, dir *child.Dir
 	}
 	cmd := server.Command(ctx, "-D", "data", "-h", u.Hostname(), "-p", u.Port(), "--unix_socket_directories=",
 		"--ssl=on", "--ssl_cert_file="+dir.Join("server.crt"), "--ssl_key_file="+dir.Join("server.key"),
-		"--fsync=off", "--full_page_writes=off", "--shared_buffers=128MB", "--max_connections=400", "--timezone=UTC",
+		"--fsync=off", "--full_page_writes=off", "--shared_buffers=128MB", "--max_connections=1200", "--timezone=UTC",
 		"--log_min_error_statement=panic")
 	cmd.Env = append(cmd.Env, "LC_ALL=C") // on macOS the server does not start without a valid locale
 	return cmd, syscall.SIGQUIT, nil      // an immediate shutdown, which still frees the shared memory

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// idleMemory is what a proxy holds once a client has come, read a row and gone.
+type idleMemory struct{}
+
+func (idleMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
+	_, idle, err := s.startIdle(ctx, r, access{})
+	return func(context.Context) (figures, error) { return figures{memory: idle}, nil }, err
+}
+
+func (s *stage) startIdle(ctx context.Context, r route, a access) (at endpoint, held float64, err error) {
+	if at, err = r.start(ctx, s, a); err != nil {
+		return at, 0, err
+	}
+	if err := visit(ctx, s.connector(at, traffic{query: pointRead})); err != nil {
+		return at, 0, err
+	}
+	idle, err := usageOf(ctx, at.proxy.PID)
+	return at, idle.memory, err
+}
+
+// connectionMemory is what each of this many connections adds, once it has read a row.
+type connectionMemory int
+
+func (count connectionMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
+	at, idle, err := s.startIdle(ctx, r, access{})
+	return func(ctx context.Context) (figures, error) {
+		sessions, err := openSessions(ctx, int(count), s.connector(at, traffic{query: pointRead}))
+		if err != nil {
+			return nil, err
+		}
+		now, err := usageOf(ctx, at.proxy.PID)
+		return figures{growth: (now.memory - idle) / float64(count)}, errors.Join(err, closeSessions(sessions))
+	}, err
+}
+
+// streamMemory is the most that memory grows while a query's rows pass.
+type streamMemory query
+
+func (q streamMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
+	at, idle, err := s.startIdle(ctx, r, access{role: exporter})
+	return func(ctx context.Context) (figures, error) {
+		ended := make(chan error, 1)
+		go func() { ended <- visit(ctx, s.connector(at, traffic{query: query(q)})) }()
+		for peak := idle; ; {
+			now, err := usageOf(ctx, at.proxy.PID)
+			if err != nil {
+				return nil, err
+			}
+			peak = max(peak, now.memory)
+			select {
+			case err := <-ended:
+				return figures{growth: peak - idle}, err
+			case <-time.After(50 * time.Millisecond):
+			}
+		}
+	}, err
+}

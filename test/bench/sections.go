@@ -1,0 +1,124 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A section is one table of the report.
+type section struct {
+	name, title string
+	fixture
+	// rival is the route that the table's ratios are to.
+	rival string
+	loads []load
+}
+
+func sections() []section {
+	return []section{
+		{"wire", "reads", fixture{engine: postgres}, pgbouncer.name, postgresReads()},
+		{"wire", "reads", fixture{engine: mysql}, haproxy.name, mysqlReads()},
+		{"mcp", "MCP", fixture{engine: postgres}, toolbox.name, mcpLoads()},
+		{"memory", "memory", fixture{engine: postgres}, "", memoryLoads(postgres)},
+		{"memory", "memory", fixture{engine: mysql}, "", memoryLoads(mysql)},
+		{"wide", "other work", fixture{engine: postgres}, pgbouncer.name, wideLoads(postgres)},
+		{"wide", "other work", fixture{engine: mysql}, haproxy.name, wideLoads(mysql)},
+	}
+}
+
+// index lists the names that the flags can pick.
+func index(all []section) string {
+	var lines []string
+	for _, sec := range all {
+		line := fmt.Sprintf("  %-8s %-9s", sec.name, sec.engine.name)
+		for _, l := range sec.loads {
+			line += " " + l.name
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func postgresReads() []load {
+	all, plain := []route{direct, relay, pgbouncer, pgpool}, []route{direct, relay, pgbouncer}
+	keepUp, halfTheCPU := goal{rate, 0.95, pgbouncer.name}, goal{cpu, 0.5, pgpool.name}
+	return []load{
+		{name: "point-1", about: "point read, 1 client", peers: all, goals: []goal{keepUp, halfTheCPU},
+			work: generated{query: pointRead, clients: 1}},
+		{name: "point-8", about: "point read", peers: all, goals: []goal{keepUp, halfTheCPU},
+			work: generated{query: pointRead, clients: 8}},
+		{name: "point-8-prepared", about: "point read, prepared", peers: all, goals: []goal{keepUp},
+			work: generated{query: pointRead, clients: 8, prepared: true}},
+		{name: "join-8", about: "CTE and join", peers: all, goals: []goal{keepUp, halfTheCPU},
+			work: generated{query: joinRead, clients: 8}},
+		{name: "bulk-redact", about: "10,000 rows, redacted", peers: plain, goals: []goal{{rate, 1.1, pgbouncer.name}},
+			work: generated{query: rangeRead(10_000, redacted), clients: 8}},
+		{name: "bulk-pseudonym", about: "10,000 rows, pseudonyms", peers: plain, goals: []goal{{rate, 0.7, pgbouncer.name}},
+			work: generated{query: rangeRead(10_000, pseudonymous), clients: 8}},
+		{name: "shapes", about: "a new shape each time", peers: []route{direct, pgbouncer, pgpool}, goals: []goal{{rate, 1, pgpool.name}},
+			work: generated{query: newShape, clients: 8}},
+	}
+}
+
+func mysqlReads() []load {
+	peers, goals := []route{direct, relay, haproxy}, []goal{{rate, 0.95, haproxy.name}}
+	return []load{
+		{name: "point-8", about: "point read", peers: peers, goals: goals,
+			work: generated{query: pointRead, clients: 8}},
+		{name: "point-8-prepared", about: "point read, prepared", peers: peers, goals: goals,
+			work: generated{query: pointRead, clients: 8, prepared: true}},
+		{name: "bulk-redact", about: "10,000 rows, redacted", peers: peers, goals: goals,
+			work: generated{query: rangeRead(10_000, redacted), clients: 8}},
+	}
+}
+
+func mcpLoads() []load {
+	peers, twice := []route{toolbox}, []goal{{rate, 2, toolbox.name}}
+	return []load{
+		{name: "mcp-point", about: "MCP point read", peers: peers, goals: twice,
+			work: toolTraffic{query: pointRead, clients: 8}},
+		{name: "mcp-rows", about: "MCP 1,000 rows", peers: peers, goals: twice,
+			work: toolTraffic{query: rangeRead(1000, redacted), clients: 8}},
+		{name: "mcp-start", about: "MCP start to first reply", peers: peers, goals: []goal{{elapsed, 0.5, toolbox.name}},
+			work: stdioStart{}},
+	}
+}
+
+func memoryLoads(e *engine) []load {
+	peers := []route{e.pooler}
+	return []load{
+		{name: "idle", about: "idle", once: true, peers: peers, goals: []goal{{metric: memory, bound: 40e6}},
+			work: idleMemory{}},
+		{name: "idle-connection", about: "each of 500 idle connections", once: true, peers: peers, goals: []goal{{metric: growth, bound: 64e3}},
+			work: connectionMemory(500)},
+		{name: "stream", about: "while 1 GB streams", once: true, goals: []goal{{metric: growth, bound: 10e6}},
+			work: streamMemory(gigabyte)},
+	}
+}
+
+func wideLoads(e *engine) []load {
+	bulk := rangeRead(10_000, redacted)
+	loads := []load{
+		{name: "long", about: "100 kB statement of a new shape", work: driven{query: longList(), clients: 8}},
+		{name: "planned", about: "point read that needs a plan", work: driven{query: plannedRead, clients: 8}},
+		{name: "write", about: "update of one row", work: driven{query: pointWrite, clients: 8, access: access{role: writer}}},
+		{name: "login", about: "login and point read", work: logins{query: pointRead, clients: 8}},
+		{name: "tls", about: "point read over TLS", work: driven{query: pointRead, clients: 8, access: access{tls: true}}},
+		{name: "binary", about: "10,000 rows in binary", work: driven{query: bulk, clients: 8, prepared: true}},
+		{name: "clients-500", about: "point read, 500 clients", work: driven{query: pointRead, clients: 500}},
+	}
+	if e == postgres {
+		cursor := rangeRead(1000, redacted).within("BEGIN;DECLARE c CURSOR FOR *;" + strings.Repeat("FETCH 100 FROM c;", 10) + "COMMIT")
+		loads = slices.Concat(loads, []load{
+			{name: "cursor", about: "cursor, 10 fetches of 100 rows", work: driven{query: cursor, clients: 8}},
+			{name: "copy", about: "10,000 rows by COPY", work: driven{query: bulk.within("COPY (*) TO STDOUT"), clients: 8}},
+		})
+	} else {
+		loads = append(loads, load{name: "shapes", about: "a new shape each time", work: driven{query: newShape, clients: 8}})
+	}
+	for i := range loads {
+		loads[i].peers = []route{direct, e.pooler}
+	}
+	return loads
+}
