@@ -8,6 +8,7 @@ import (
 
 func (b *binder) call(c *form.Call, sc *scope) (value, Resolution) {
 	const where = "as a function's argument"
+	sc = sc.nested()
 	args := make([]value, len(c.Args))
 	site := Site{Path: b.path, Name: c.Name, Args: make([]TypeID, len(args)), Loose: c.Loose, Keyword: c.Keyword, Purpose: c.Purpose}
 	site.Constant = func(arg int) Constant { return b.constant(c.Args[arg]) }
@@ -15,7 +16,9 @@ func (b *binder) call(c *form.Call, sc *scope) (value, Resolution) {
 		args[i] = b.expr(arg, sc, where)
 		site.Args[i] = args[i].typ
 	}
-	b.clauses(c.Clauses, sc)
+	if b.clauses(c.Clauses, sc); c.Windowed {
+		b.window(c, args, sc)
+	}
 	resolved := b.schema.resolver.Call(site)
 	b.permit(resolved, ObjectFunction, "function", c.Name)
 

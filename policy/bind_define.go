@@ -24,6 +24,9 @@ func (b *binder) define(d *Define) {
 		}
 		subject.columns = b.columnsOf(subject.relation)
 		b.refuseMerging(subject.relation, d.Adds)
+		if d.DropsConstraint && b.schema.keyHolders[subject.relation] {
+			b.refuseUnlinking(subject.relation)
+		}
 	}
 	for _, name := range d.Rewrites {
 		b.rewrite(subject, name)
@@ -132,6 +135,10 @@ func (b *binder) keepUnderRules(relation *Relation, what string, columns []colum
 	if hasSecret(columns) {
 		b.refuse(SensitiveUse, "%s cannot be renamed, replaced or altered, since the masks of %s depend on it", what, b.judge.shortName(relation))
 	}
+}
+
+func (b *binder) refuseUnlinking(table *Relation) {
+	b.refuse(SensitiveUse, "a foreign key masks a column of %s, so its constraints cannot be dropped; its owner can give that column a sensitive rule first", b.judge.shortName(table))
 }
 
 // definingQuery binds the query of a new table or view, and gives the names of its columns.

@@ -116,7 +116,7 @@ func (b *binder) arrayOf(element TypeID) TypeID {
 }
 
 func (b *binder) subquery(s *form.Subquery, sc *scope, where string) value {
-	columns := b.settled(b.query(s.Query, sc))
+	columns := b.settled(b.query(s.Query, sc.nested()))
 	if s.Exists {
 		return b.truth()
 	}

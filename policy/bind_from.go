@@ -114,6 +114,12 @@ func (b *binder) declared(definitions []form.ColumnDefinition) []column {
 }
 
 func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) namespace {
+	turned := j.KeepsRight && b.schema.traits.TurnsRightJoins
+	if turned {
+		leftJoin := *j
+		leftJoin.Left, leftJoin.Right, leftJoin.KeepsLeft, leftJoin.KeepsRight = j.Right, j.Left, true, false
+		j = &leftJoin
+	}
 	first := len(from.tables)
 	left := b.source(j.Left, outer, lateral, from)
 	middle := len(from.tables)
@@ -133,6 +139,9 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 	if j.Natural || len(j.Using) > 0 {
 		joined, narrowed.pairs = b.joinUsing(j, left, right)
 	} else {
+		if turned { // * still follows the text
+			left, right = right, left
+		}
 		joined = left.plus(right)
 		narrowed.condition, narrowed.scope = j.On, &scope{parent: outer, namespace: joined}
 		b.use(b.expr(j.On, narrowed.scope, "in a join"), "in a join")
@@ -149,9 +158,6 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 func (b *binder) joinUsing(j *form.Join, left, right namespace) (namespace, [][2]ref) {
 	names := j.Using
 	if b.schema.traits.UsingFollowsTable {
-		if j.KeepsRight {
-			left, right = right, left
-		}
 		names = b.inOrderOf(left, names)
 	}
 	if j.Natural {

@@ -1,9 +1,13 @@
 package policy
 
-import "github.com/sqlward/sqlward/policy/form"
+import (
+	"slices"
+
+	"github.com/sqlward/sqlward/policy/form"
+)
 
 // joinedWrite binds an UPDATE or DELETE whose targets are among its sources, and gives the scope of its ORDER BY.
-func (b *binder) joinedWrite(w *form.JoinedWrite, outer *scope) *scope {
+func (b *binder) joinedWrite(w *form.JoinedWrite, order []form.Sort, outer *scope) *scope {
 	if len(w.Sets) > 0 {
 		b.act(Update)
 	} else {
@@ -30,5 +34,18 @@ func (b *binder) joinedWrite(w *form.JoinedWrite, outer *scope) *scope {
 			}
 		}
 	}
+	if slices.ContainsFunc(order, mayBePosition) {
+		for _, c := range sc.columns() {
+			b.read(c.value, "in a write that is ordered by a constant, which could be its position")
+		}
+	}
 	return sc
+}
+
+func mayBePosition(sort form.Sort) bool {
+	switch sort.Key.(type) {
+	case *form.Literal, *form.Param:
+		return true
+	}
+	return false
 }

@@ -35,13 +35,16 @@ func (b *binder) recursiveQuery(q *form.Query, outer *scope, self *cte) []column
 	case *form.Write:
 		columns, sc = b.write(body, outer)
 	case *form.JoinedWrite:
-		sc = b.joinedWrite(body, outer)
+		sc = b.joinedWrite(body, q.OrderBy, outer)
 	}
 	if sc == nil && len(q.OrderBy) > 0 {
 		sc = &scope{parent: outer, namespace: (&item{columns: columns}).namespace()}
 	}
 	for _, sort := range q.OrderBy {
 		b.sort(b.key(sort.Key, columns, sc, "in ORDER BY"), sort.Operator)
+	}
+	if s, ok := q.Body.(*form.Select); ok {
+		b.guardKeylessWindows(s, columns, sc)
 	}
 	if sc == nil {
 		sc = outer
@@ -61,9 +64,7 @@ func (b *binder) selectRows(s *form.Select, outer *scope) ([]column, *scope) {
 	sc.aliasesHere = true
 
 	b.groupBy(s, outputs, sc)
-	sc.inHaving = b.schema.traits.AliasesInExpressions
-	b.use(b.expr(s.Having, sc, "in HAVING"), "in HAVING")
-	sc.inHaving = false
+	b.having(s.Having, sc)
 	b.clauses(s.Windows, sc)
 	for _, e := range s.DistinctOn {
 		b.match(b.key(e, outputs, sc, "in DISTINCT ON"), "in DISTINCT ON")
@@ -211,7 +212,23 @@ func (b *binder) groupBy(s *form.Select, outputs []column, sc *scope) {
 			b.match(key, "in GROUP BY before its table's primary key")
 		}
 		grouped[key.at] = true
+		if key.secret != nil {
+			sc.groupsSecret, sc.windows.hidden = true, key
+		}
 	}
+}
+
+func (b *binder) having(condition form.Expr, sc *scope) {
+	if condition == nil {
+		return
+	}
+	sc.inHaving = b.schema.traits.AliasesInExpressions
+	level := sc
+	if sc.inHaving && !sc.groupsSecret { // a key of GROUP BY would come before an alias
+		level = &scope{parent: sc, aliases: sc.aliases, aliasesHere: true, aliasesDecide: true}
+	}
+	b.use(b.expr(condition, level, "in HAVING"), "in HAVING")
+	sc.inHaving = false
 }
 
 func (b *binder) keyedBy(it *item, grouped map[ref]bool) bool {

@@ -61,8 +61,7 @@ func (b *binder) run(query *form.Query, v *Verdict) {
 	v.Unchecked = isOpen(columns) && !hasSecret(columns)
 	v.Outputs = make([]Output, len(columns))
 	for i, c := range columns {
-		v.Outputs[i] = Output{Name: c.name, Sources: c.sources, Inputs: c.inputs, origin: c.origin}
-		v.Outputs[i].direct = c.at.item != nil && c.at.item.relation != nil && !c.at.item.relation.IsView() && !c.at.item.relation.System
+		v.Outputs[i] = Output{Name: c.name, Sources: c.sources, Inputs: c.inputs, origin: c.origin, direct: c.at.inTable()}
 		if c.secret != nil {
 			v.Outputs[i].Mask, v.Outputs[i].Class = c.secret.mask(), c.class
 			b.secretive = true

@@ -248,7 +248,12 @@ func (b *binder) refuseTie(written string, table *Relation, columns []int) {
 
 // follow judges what a foreign key does when the row that it refers to is deleted or updated.
 func (b *binder) follow(r referrer, action KeyAction, kind form.ChangeKind) {
-	b.refuseTie("the key of this row", r.table, r.key.Columns)
+	for i, column := range r.key.Columns {
+		// Between two secrets, the outcome tells only whether they are equal.
+		if b.columnsOf(r.key.Target)[r.key.TargetColumns[i]].secret == nil {
+			b.refuseTie("the key of this row", r.table, []int{column})
+		}
+	}
 	if !action.Carries() {
 		// The error names the table that still refers to the row.
 		b.secretive = b.secretive || !b.judge.granted[r.table] && !b.judge.seesCatalog()

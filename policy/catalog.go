@@ -17,6 +17,8 @@ type Catalog struct {
 	Relations []*Relation
 	// CaseBlind says that the server ignores letter case in the names of schemas and tables.
 	CaseBlind bool
+	// MariaDB tells the two servers of MySQL's dialect apart.
+	MariaDB bool
 	// Incomplete says that someone's lock kept a definition from being read.
 	Incomplete bool
 

@@ -47,8 +47,12 @@ type Traits struct {
 	NoWholeRows bool
 	// LooseQualifiers lets a schema qualify an alias, and table.column look past a table of that name that lacks the column.
 	LooseQualifiers bool
-	// UsingFollowsTable puts the columns of USING in the order of the first table, which for RIGHT JOIN is the right one.
+	// UsingFollowsTable puts the columns of USING in the order of the first table.
 	UsingFollowsTable bool
+	// TurnsRightJoins makes the right side of a RIGHT JOIN the first, both for USING and for what LATERAL sees.
+	TurnsRightJoins bool
+	// SortsWindowTable says that a window can sort rows by a value that is not among its keys.
+	SortsWindowTable bool
 	// TypedParams says that a parameter has the type that the client sends it with, so any could be a number.
 	TypedParams bool
 	// CommitsDefinitions says that DDL cannot be rolled back.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +26,9 @@ type Schema struct {
 	referrers map[*Relation][]referrer
 
 	// secrets holds what the rules say of each column, before views are followed.
-	secrets      map[origin]*secret
+	secrets map[origin]*secret
+	// keyHolders are the tables with a column that is sensitive only through its foreign key.
+	keyHolders   map[*Relation]bool
 	closed       *Refusal
 	closedTables map[*Relation]*Refusal
 	problems     []string
@@ -49,7 +52,8 @@ func NewSchema(dialect Dialect, catalog *Catalog, rules []SensitiveRule) *Schema
 		dialect: dialect, resolver: resolver, traits: resolver.Traits(), catalog: catalog, rules: rules,
 		byName: map[form.Name]*Relation{}, byID: map[uint32]*Relation{}, byRowType: map[TypeID]*Relation{},
 		types: map[TypeID]*Type{}, children: map[*Relation][]*Relation{}, referrers: map[*Relation][]referrer{},
-		secrets: map[origin]*secret{}, closedTables: map[*Relation]*Refusal{}, started: map[*Relation]bool{},
+		secrets: map[origin]*secret{}, keyHolders: map[*Relation]bool{},
+		closedTables: map[*Relation]*Refusal{}, started: map[*Relation]bool{},
 	}
 	for _, t := range catalog.Types {
 		s.types[t.ID] = t
@@ -59,6 +63,10 @@ func NewSchema(dialect Dialect, catalog *Catalog, rules []SensitiveRule) *Schema
 	}
 	for _, rule := range rules {
 		s.apply(rule)
+	}
+	ruled := maps.Clone(s.secrets)
+	for _, table := range catalog.Relations {
+		s.lendToReferrers(table, ruled)
 	}
 	return s
 }

@@ -26,6 +26,11 @@ type ref struct {
 
 func (r ref) column() *column { return &r.item.columns[r.index] }
 
+// inTable reports whether it is a stored table's own column.
+func (r ref) inTable() bool {
+	return r.item != nil && r.item.relation != nil && !r.item.relation.IsView() && !r.item.relation.System
+}
+
 func (r ref) value() value {
 	v := r.column().value
 	v.at = r
@@ -68,8 +73,21 @@ type scope struct {
 	// aliases are the select list so far, for an engine whose subqueries see it. With aliasesHere, so does this level.
 	aliases     []column
 	aliasesHere bool
+	// aliasesDecide marks the level that HAVING itself adds, in which a name that is selected means nothing else.
+	aliasesDecide bool
 	// inHaving says that the server may pass over this level's columns, as it does those that are not selected or grouped.
 	inHaving bool
+	// groupsSecret says that a key of its GROUP BY is one.
+	groupsSecret bool
+	windows      windowTable
+}
+
+// nested gives the scope of an aggregate's arguments or a subquery, which see more than HAVING itself does.
+func (sc *scope) nested() *scope {
+	if sc != nil && sc.aliasesDecide {
+		return sc.parent
+	}
+	return sc
 }
 
 // A search gathers everything that a name could mean.
@@ -119,7 +137,7 @@ func (b *binder) searchBare(name string, sc *scope) search {
 		passedOpen = s.open
 		b.searchColumns(&s, level.visible, name)
 		if level != sc || level.aliasesHere {
-			b.searchOutputs(&s, level.aliases, name, false)
+			b.searchOutputs(&s, level.aliases, name, level.aliasesDecide)
 		}
 		if !s.sure {
 			b.searchSystemColumns(&s, level.items, name)

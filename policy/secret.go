@@ -151,6 +151,24 @@ func (s *Schema) spread(at origin, added *secret) {
 	}
 }
 
+// lendToReferrers carries a table's secrets to the foreign keys that copy them, unless those have a rule of their own.
+// Nothing travels the other way: a secret choice from a list does not make the list a secret.
+func (s *Schema) lendToReferrers(table *Relation, ruled map[origin]*secret) {
+	for _, r := range s.referrers[table] {
+		for i, column := range r.key.Columns {
+			at, copied := origin{r.table, column}, s.secrets[origin{table, r.key.TargetColumns[i]}]
+			if ruled[at] != nil || s.secrets[at].join(copied) == s.secrets[at] {
+				continue
+			}
+			s.spread(at, copied)
+			for _, holder := range s.kin(r.table) {
+				s.keyHolders[holder] = true
+				s.lendToReferrers(holder, ruled)
+			}
+		}
+	}
+}
+
 // mustMatch reports whether a pattern names one column that should exist in this database.
 func (s *Schema) mustMatch(pattern ColumnPattern) bool {
 	if hasWildcard(pattern.String()) {

@@ -134,6 +134,8 @@ type Define struct {
 	Fills []string
 	// Rewrites are the columns of Table whose values, type or name it changes.
 	Rewrites []string
+	// DropsConstraint says that Table loses one, which could be a foreign key.
+	DropsConstraint bool
 	// Uses are its expressions and keys, over the old and new columns.
 	Uses       []form.Expr
 	References []Reference

@@ -83,7 +83,9 @@ type Call struct {
 	Loose bool
 	// Keyword marks syntax that an older server reads as a call of a function by this name.
 	Keyword bool
-	Purpose Purpose
+	// Windowed marks a call with OVER, where Traits.SortsWindowTable can hold.
+	Windowed bool
+	Purpose  Purpose
 	Clauses
 }
 

@@ -18,6 +18,10 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		allow         | SELECT ´count(*)´ FROM (SELECT count(*) FROM customers) t
 		allow 2=redact | SELECT id AS ' the id', (SELECT ssn FROM customers LIMIT 1) FROM orders ORDER BY id
 		sensitive_use | SELECT ssn AS x FROM customers HAVING x > 'm'
+		allow         | SELECT country, count(*) AS salary FROM customers GROUP BY country HAVING salary > 1
+		allow         | SELECT (SELECT email FROM suppliers HAVING email > 'm' LIMIT 1) FROM customers
+		sensitive_use | SELECT country AS salary FROM customers GROUP BY country HAVING max(salary) > 1
+		sensitive_use | SELECT id AS salary FROM customers GROUP BY id, customers.salary HAVING salary > 1
 		sensitive_use | SELECT ssn AS ' name' FROM customers ORDER BY name
 		sensitive_use | SELECT (SELECT 1 FROM suppliers HAVING email > 'm' LIMIT 1) FROM customers
 		sensitive_use | SELECT (SELECT 1 FROM suppliers c HAVING c.email > 'm' LIMIT 1) FROM customers c
@@ -38,7 +42,8 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		# Brackets
 		allow         | (SELECT id, name FROM customers) ORDER BY name
 		allow         | (SELECT id FROM customers LIMIT 5) ORDER BY id DESC LIMIT 2
-		unparsable    | (SELECT name AS email FROM customers) ORDER BY concat(email)
+		sensitive_use | (SELECT name AS email FROM customers) ORDER BY concat(email)
+		allow         | SELECT * FROM ((SELECT id, name FROM customers LIMIT 9) ORDER BY lower(name)) t
 		sensitive_use | (SELECT id, ssn AS name FROM customers LIMIT 9) ORDER BY name
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY (SELECT 1 FROM products HAVING price > 1 LIMIT 1)
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY rank() OVER (ORDER BY id)
@@ -63,7 +68,9 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		unparsable    | ((SELECT name AS email FROM customers) LIMIT 9) ORDER BY email
 		unparsable    | SELECT id FROM customers NATURAL JOIN (SELECT 'ssn' 'x') g
 		unparsable    | SELECT * FROM kinds JOIN (customers c RIGHT JOIN orders o ON TRUE) JOIN products ON TRUE
-		unparsable    | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON TRUE LIMIT 1) FROM customers
+		sensitive_use | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON t.email > 'm' LIMIT 1) FROM customers
+		sensitive_use | SELECT (SELECT 1 FROM LATERAL (SELECT email) t RIGHT JOIN customers ON t.email > 'm' LIMIT 1) FROM suppliers
+		mysql:allow   | SELECT t.email FROM suppliers JOIN LATERAL (SELECT email) t RIGHT JOIN products ON TRUE
 		mysql:allow   | SELECT column_0 FROM (VALUES ROW(1, 2), ROW(3, 4)) t
 		# Words that only some servers know
 		unparsable    | SELECT _rowid FROM customers
@@ -102,6 +109,21 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 	})
 }
 
+// Each refused statement gives MariaDB's rows in the order of a secret.
+func TestMariaDBSortsNoWindowByASecret(t *testing.T) {
+	server := testdb.Get(t, testdb.MariaDB)
+	newWorld(t, server, server.Shop(), catalogs.ShopRules...).check(t, catalogs.NewRole(t, policy.ReadOnly, "*"), `
+	sensitive_use  | SELECT salary, id, count(*) OVER () FROM customers
+	sensitive_use  | SELECT 1, salary, id, row_number() OVER w FROM customers WINDOW w AS ()
+	sensitive_use  | SELECT o.id, salary FROM orders o, customers c WHERE o.id = 1 ORDER BY row_number() OVER ()
+	sensitive_use  | SELECT id, count(salary) OVER (ROWS UNBOUNDED PRECEDING) FROM customers
+	sensitive_use  | SELECT id, row_number() OVER () FROM customers GROUP BY id, salary
+	sensitive_use  | SELECT id, count(x) OVER (ORDER BY salary) FROM (SELECT id, salary AS x, id AS salary FROM customers) t
+	allow 2=redact | SELECT id, salary, count(*) OVER () FROM customers
+	allow 2=redact | SELECT count(*) OVER (), salary FROM customers
+	allow 1=redact | SELECT salary, row_number() OVER (ORDER BY id), count(salary) OVER (PARTITION BY country) FROM customers`)
+}
+
 func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 	const setup = `
 		CREATE TABLE t (id int PRIMARY KEY, hidden int INVISIBLE, ´gehäim´ int, ´it's´ int, plain int, copy int DEFAULT (´it's´ + 1),
@@ -125,6 +147,8 @@ func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 		sensitive_use  | SELECT id FROM split PARTITION (p0)
 		sensitive_use  | INSERT INTO t VALUES (1, 2, NULL, NULL, NULL, DEFAULT)
 		allow          | INSERT INTO t VALUES (1, NULL, NULL, NULL, NULL, DEFAULT)
+		sensitive_use  | DELETE FROM t WHERE id = 1 ORDER BY ?
+		allow          | UPDATE u SET id = 1 WHERE id = 2 ORDER BY 'a'
 		sensitive_use  | UPDATE t SET plain = 5 WHERE id = 1`)
 	})
 }

@@ -44,8 +44,8 @@ type translator struct {
 	// windows belongs to the SELECT being translated.
 	windows  *windows
 	inUpsert bool
-	// subqueries and laterals count those met so far.
-	subqueries, laterals int
+	// subqueries counts those met so far.
+	subqueries int
 }
 
 func (t *translator) translate(start int) policy.Statement {

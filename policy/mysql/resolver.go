@@ -29,8 +29,8 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 func (r *resolver) Traits() policy.Traits {
 	return policy.Traits{
 		CaseBlindColumns: true, CaseBlindTables: r.catalog.CaseBlind,
-		AliasesInExpressions: true, NoWholeRows: true, LooseQualifiers: true, UsingFollowsTable: true,
-		TypedParams: true, CommitsDefinitions: true,
+		AliasesInExpressions: true, NoWholeRows: true, LooseQualifiers: true, UsingFollowsTable: true, TurnsRightJoins: true,
+		SortsWindowTable: r.catalog.MariaDB, TypedParams: true, CommitsDefinitions: true,
 	}
 }
 

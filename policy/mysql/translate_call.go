@@ -69,6 +69,7 @@ type windows struct {
 
 func (t *translator) windowFunction(e *ast.WindowFuncExpr) form.Expr {
 	call := t.call("", e.Name, e.Args)
+	call.Windowed = true
 	switch {
 	case t.windows == nil:
 		t.refuse(policy.Unparsable, "a window function can stand only in the select list or ORDER BY of a plain SELECT")
@@ -87,22 +88,24 @@ func (t *translator) window(spec *ast.WindowSpec) form.Clauses {
 		own.Partition = t.keys(spec.PartitionBy.Items)
 	}
 	if spec.OrderBy != nil {
-		own.Uses = t.keys(spec.OrderBy.Items)
+		for _, key := range t.keys(spec.OrderBy.Items) {
+			own.Order = append(own.Order, form.Sort{Key: key})
+		}
 	}
 	if frame := spec.Frame; frame != nil {
-		own.Uses = append(own.Uses, t.exprs(frame.Extent.Start.Expr, frame.Extent.End.Expr)...)
+		own.Uses = t.exprs(frame.Extent.Start.Expr, frame.Extent.End.Expr)
 	}
 	all := &t.windows.all
-	all.Partition, all.Uses = append(all.Partition, own.Partition...), append(all.Uses, own.Uses...)
+	all.Partition, all.Order, all.Uses = append(all.Partition, own.Partition...), append(all.Order, own.Order...), append(all.Uses, own.Uses...)
 	if spec.Ref.O == "" {
 		return own
 	}
 	base := t.namedWindow(spec.Ref.O)
-	if len(base.Partition)+len(base.Uses) > mostInheritedKeys {
+	if len(base.Partition)+len(base.Order)+len(base.Uses) > mostInheritedKeys {
 		t.refuse(policy.Unparsable, "a window that others extend can have at most %d keys", mostInheritedKeys)
 		return own
 	}
-	return form.Clauses{Partition: slices.Concat(base.Partition, own.Partition), Uses: slices.Concat(base.Uses, own.Uses)}
+	return form.Clauses{Partition: slices.Concat(base.Partition, own.Partition), Order: slices.Concat(base.Order, own.Order), Uses: slices.Concat(base.Uses, own.Uses)}
 }
 
 const (

@@ -189,8 +189,9 @@ func (t *translator) alteration(spec *ast.AlterTableSpec, d *policy.Define) bool
 		return renameTo(spec.NewTable, d)
 	case ast.AlterTableOption:
 		return plainOptions(spec.Options)
-	case ast.AlterTableDropIndex, ast.AlterTableDropPrimaryKey, ast.AlterTableDropForeignKey, ast.AlterTableDropCheck,
-		ast.AlterTableRenameIndex, ast.AlterTableIndexInvisible:
+	case ast.AlterTableDropForeignKey, ast.AlterTableDropCheck: // the parser takes DROP CONSTRAINT for the second
+		d.DropsConstraint = true
+	case ast.AlterTableDropIndex, ast.AlterTableDropPrimaryKey, ast.AlterTableRenameIndex, ast.AlterTableIndexInvisible:
 	default:
 		return false
 	}

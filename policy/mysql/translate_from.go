@@ -64,9 +64,6 @@ func (t *translator) source(node ast.ResultSetNode) form.Source {
 			return t.table(table, s.AsName.O)
 		}
 		t.noteSource(s.AsName.O)
-		if s.Lateral {
-			t.laterals++
-		}
 		alias := form.Alias{Name: s.AsName.O, Columns: t.columnList(s.ColumnNames)}
 		return &form.Derived{Query: t.query(s.Source), Alias: alias, Lateral: s.Lateral}
 	}
@@ -102,13 +99,9 @@ func (t *translator) join(s *ast.Join) form.Source {
 	if isRegrouped(s) {
 		t.refuse(policy.Unparsable, "sqlward's parser could group these joins differently from the server; give each JOIN an ON")
 	}
-	laterals := t.laterals
 	join := &form.Join{
 		Left: t.source(s.Left), Right: t.source(s.Right), Natural: s.NaturalJoin,
 		KeepsLeft: s.Tp == ast.LeftJoin, KeepsRight: s.Tp == ast.RightJoin,
-	}
-	if join.KeepsRight && t.laterals > laterals {
-		t.refuse(policy.Unparsable, "a LATERAL subquery in a RIGHT JOIN does not see the tables before it; use LEFT JOIN")
 	}
 	if s.On != nil {
 		join.On = t.expr(s.On.Expr)

@@ -92,7 +92,7 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if len(branches) == 1 && with == nil && order == nil && limit == nil {
 		return left
 	}
-	outer := t.windows
+	outer, subqueries := t.windows, t.subqueries
 	t.windows = nil // these keys are in no SELECT
 	q.Body, q.OrderBy, q.Limits = left.Body, t.orderBy(order), t.limit(limit)
 	t.windows = outer
@@ -102,21 +102,13 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if order != nil && isWrapped(left) {
 		t.refuse(policy.Unparsable, "servers differ on what an ORDER BY sees through several pairs of brackets; select from a derived table instead")
 	}
-	if nested := outer != nil; nested && order != nil || slices.ContainsFunc(q.OrderBy, isComputedKey) {
-		t.refuse(policy.Unparsable, "an ORDER BY after a bracketed query can crash MariaDB, if it is in a subquery or has an expression; select from a derived table instead")
+	if t.subqueries > subqueries {
+		t.refuse(policy.Unparsable, "a subquery in the ORDER BY after a bracketed query can crash MariaDB; select from a derived table instead")
 	}
 	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
 	left.OrderBy = append(left.OrderBy, q.OrderBy...)
 	q.Body = everythingIn(&form.Derived{Query: left})
 	return q
-}
-
-func isComputedKey(sort form.Sort) bool {
-	switch sort.Key.(type) {
-	case *form.Column, *form.Literal:
-		return false
-	}
-	return true
 }
 
 // isWrapped reports whether compound has put a query around another. No other subquery in FROM lacks an alias.

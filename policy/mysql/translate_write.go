@@ -5,7 +5,6 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
 )
 
@@ -85,14 +84,7 @@ func (t *translator) delete(s *ast.DeleteStmt) *form.Query {
 	return t.ordered(q, write, s.Order, s.Limit)
 }
 
-// ordered completes a write. Its ORDER BY has no outputs, so a position could only mean something that is not judged.
 func (t *translator) ordered(q *form.Query, write *form.JoinedWrite, order *ast.OrderByClause, limit *ast.Limit) *form.Query {
 	q.Body, q.OrderBy, q.Limits = write, t.orderBy(order), t.limit(limit)
-	for _, sort := range q.OrderBy {
-		switch sort.Key.(type) {
-		case *form.Literal, *form.Param:
-			t.refuse(policy.Unparsable, "the ORDER BY of a write cannot be a constant; name a column")
-		}
-	}
 	return q
 }

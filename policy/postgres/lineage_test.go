@@ -17,6 +17,8 @@ CREATE TABLE people (id int PRIMARY KEY, name text, email text UNIQUE, salary in
 CREATE UNIQUE INDEX ON people (nick) WHERE salary > 5;
 CREATE UNIQUE INDEX ON people (email) WHERE NOT gone;
 CREATE TABLE logins (id int PRIMARY KEY, who text REFERENCES people (email), note text);
+CREATE TABLE profiles (mail text PRIMARY KEY REFERENCES people (email));
+CREATE TABLE avatars (id int, owner text REFERENCES profiles, payer text REFERENCES profiles);
 CREATE TABLE teams (id int PRIMARY KEY, name text);
 CREATE TABLE members (team int REFERENCES teams ON DELETE CASCADE);
 CREATE TABLE clubs (id int PRIMARY KEY);
@@ -42,7 +44,7 @@ CREATE VIEW everyone AS SELECT DISTINCT email FROM people ORDER BY email;
 CREATE VIEW rotated AS
 WITH RECURSIVE r (a, b, n) AS (SELECT name, email, id FROM people UNION ALL SELECT b, a, n FROM r) CYCLE n SET seen USING path SELECT a, b, n, seen FROM r;`
 
-var peopleRules = []string{"people.email=pseudonym", "PEOPLE.Salary=redact", "secret_notes.body=redact", "cards.pan=last4", "wages.band=redact", "*.handle=pseudonym"}
+var peopleRules = []string{"people.email=pseudonym", "PEOPLE.Salary=redact", "secret_notes.body=redact", "cards.pan=last4", "wages.band=redact", "avatars.payer=last4", "*.handle=pseudonym"}
 
 func people(t *testing.T, server *testdb.Server) *world {
 	t.Helper()
@@ -58,6 +60,8 @@ allow 1=redact | SELECT total FROM people
 allow 2=redact | TABLE notes
 allow 2=last4 | TABLE old_cards
 allow 1=redact 2=redact 3=redact 5=redact 6=pseudonym | TABLE summary
+allow 2=pseudonym | TABLE logins
+allow 2=pseudonym 3=last4 | TABLE avatars
 allow 1=redact | TABLE mixed
 allow 1=pseudonym | TABLE everyone
 allow 1=redact 2=redact | TABLE rotated
@@ -82,6 +86,7 @@ sensitive_use | INSERT INTO logins VALUES (1, 'guess')
 sensitive_use | INSERT INTO people (id) VALUES (1) ON CONFLICT (email) DO NOTHING
 # A cascade needs a grant on what it reaches.
 allow | DELETE FROM teams WHERE id = 1
+allow | DELETE FROM people WHERE id = 1
 table_denied | DELETE FROM clubs WHERE id = 1
 table_denied | DELETE FROM team_list WHERE id = 1
 table_denied | UPDATE clubs SET id = 2 WHERE id = 1
@@ -125,6 +130,7 @@ allow | CREATE OR REPLACE VIEW v (a) AS SELECT count(email) FROM people
 allow | CREATE UNIQUE INDEX i ON people (lower(name)) INCLUDE (id) WHERE NOT gone
 allow | ALTER TABLE people ADD age int CHECK (age > 0), ALTER name TYPE varchar(9), ALTER name SET NOT NULL, DROP COLUMN gone
 allow | ALTER TABLE teams RENAME TO squads
+allow | ALTER TABLE members DROP CONSTRAINT members_team_fkey
 allow | ALTER TABLE people RENAME name TO title
 allow | COMMENT ON COLUMN people.name IS 'a'
 allow | DROP TABLE IF EXISTS members, no_such_table
@@ -159,6 +165,7 @@ sensitive_use | ALTER TABLE people ADD copy text GENERATED ALWAYS AS (email) STO
 sensitive_use | ALTER TABLE people ALTER name TYPE text USING email
 sensitive_use | ALTER TABLE people ALTER credit TYPE int USING 5
 sensitive_use | ALTER TABLE cards ADD extra text
+sensitive_use | ALTER TABLE logins DROP CONSTRAINT logins_who_fkey
 sensitive_use | ALTER TABLE people RENAME email TO mail
 sensitive_use | ALTER TABLE people RENAME TO persons
 sensitive_use | ALTER TABLE teams RENAME name TO handle

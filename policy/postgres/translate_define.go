@@ -172,8 +172,10 @@ func (t *translator) alterCommand(cmd *pg.AlterTableCmd, d *policy.Define) bool 
 		d.Uses = append(d.Uses, &form.Cast{Value: value, Type: t.typeName(c.GetTypeName())})
 	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_DropExpression, pg.AlterTableType_AT_DropIdentity:
 		d.Rewrites = append(d.Rewrites, cmd.Name)
+	case pg.AlterTableType_AT_DropConstraint:
+		d.DropsConstraint = true
 	case pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull, pg.AlterTableType_AT_SetStatistics,
-		pg.AlterTableType_AT_DropConstraint, pg.AlterTableType_AT_AlterConstraint, pg.AlterTableType_AT_ValidateConstraint:
+		pg.AlterTableType_AT_AlterConstraint, pg.AlterTableType_AT_ValidateConstraint:
 	default:
 		return false
 	}

@@ -23,7 +23,7 @@ func loadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string,
 	l := &catalogLoader{catalog: &policy.Catalog{}, tables: map[[2]string]*catalogTable{}, transactional: map[string]bool{}}
 	var system catalogRows
 	err := readCatalog(ctx, conn, func(r catalogReader) (err error) {
-		if l.mariadb = r.mariadb; rows == nil {
+		if l.catalog.MariaDB = r.mariadb; rows == nil {
 			rows, err = r.rows(catalogQueries)
 		}
 		if err == nil {
@@ -49,7 +49,6 @@ func loadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string,
 // A catalogLoader builds a catalog from rows in any order. It passes over those of a table that was made while it read.
 type catalogLoader struct {
 	catalog       *policy.Catalog
-	mariadb       bool
 	tables        map[[2]string]*catalogTable
 	transactional map[string]bool
 }
@@ -143,11 +142,11 @@ func (l *catalogLoader) addColumn(row catalogRow) {
 		Nullable: row[6] == "YES", Default: cmp.Or(generator, row[7]), Comment: row[10],
 		Generated: generator != "", Invisible: strings.Contains(extra, "INVISIBLE"),
 	}
-	if l.mariadb && column.Default == "NULL" {
+	if l.catalog.MariaDB && column.Default == "NULL" {
 		column.Default = ""
 	}
 	// A default can copy other columns, as a generated column does. MariaDB prints every default as an expression.
-	if column.Default != "" && (column.Generated || l.mariadb || strings.Contains(extra, "DEFAULT_GENERATED")) {
+	if column.Default != "" && (column.Generated || l.catalog.MariaDB || strings.Contains(extra, "DEFAULT_GENERATED")) {
 		table.computed[column.Name] = column.Default
 	}
 	if strings.Contains(extra, "auto_increment") {
