@@ -112,6 +112,7 @@ func (b *binder) report(v *Verdict) {
 	if v.Actions = b.actions; len(v.Actions) > 0 {
 		v.Kind = KindWrite
 	}
+	v.Masked = maskedSources(v.Outputs)
 	v.NeedsPlan = b.needsPlan
 	v.NeedsParams = b.needsParams
 	v.RunsUserCode = b.runsUserCode

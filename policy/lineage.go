@@ -43,11 +43,9 @@ func (c *conduct) read(s *secret) {
 	}
 }
 
-// Masked lists, in order, the base columns behind the masked outputs. It reuses the buffer.
-func (v *Verdict) Masked(buffer []string) []string {
-	masked := buffer[:0]
-	for i := range v.Outputs {
-		if output := &v.Outputs[i]; output.Mask != "" && len(output.Sources) > 0 {
+func maskedSources(outputs []Output) (masked []string) {
+	for _, output := range outputs {
+		if output.Mask != "" && len(output.Sources) > 0 {
 			masked = append(masked, output.Sources...)
 		} else if output.Mask != "" {
 			masked = append(masked, output.Name)

@@ -45,6 +45,8 @@ type Verdict struct {
 	Tables []string
 	// Outputs are the columns of its rows. For PREPARE, DECLARE and COPY they are those of the query inside.
 	Outputs []Output
+	// Masked lists, in order, the base columns behind the masked outputs.
+	Masked []string
 	// Unchecked says that the server decides the columns and that none can hold a secret, as with SHOW and EXPLAIN.
 	Unchecked bool
 

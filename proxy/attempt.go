@@ -56,7 +56,7 @@ func (a *attempt) judge(ctx context.Context, s *Server, p *proposal.Proposal, id
 		return refusal
 	}
 	g := &guard{server: s, tracker: t, account: account, origin: &Origin{Proposes: true}, approved: true, identity: identity}
-	g.masker = policy.NewMasker(s.pseudonymKey)
+	g.masks.masker = policy.NewMasker(s.pseudonymKey)
 	g.use(t.fresh())
 	st := &statement{guard: g, request: policy.Request{SQL: p.SQL, SearchPath: p.SearchPath, Bound: true}}
 	for _, param := range p.Params {

@@ -109,7 +109,7 @@ func (a *attempt) cells(table *policy.Relation, masks []policy.Mask, row engine.
 	for i, value := range row {
 		if value != nil && masks[i] != "" {
 			// A type with no stand-in is NULL on the wire, which a reviewer would take at its word.
-			masked, null := a.guard.masker.Apply(nil, masks[i], table.Columns[i].Class, value)
+			masked, null := a.guard.masks.masker.Apply(nil, masks[i], table.Columns[i].Class, value)
 			if value = masked; null {
 				value = []byte(policy.RedactedText)
 			}

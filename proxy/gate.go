@@ -89,7 +89,7 @@ func (g *gate) loginRecord(login wire.Login) audit.Record {
 func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {
 	g.leaveLobby()
 	server := g.connection.server
-	session := &guard{server: server, account: g.account, origin: g.origin, identity: g.loginRecord(login), masker: policy.NewMasker(server.pseudonymKey)}
+	session := &guard{server: server, account: g.account, origin: g.origin, identity: g.loginRecord(login), masks: masks{masker: policy.NewMasker(server.pseudonymKey)}}
 	refusal := g.admit(ctx, session, login, connect)
 
 	record := session.newRecord()

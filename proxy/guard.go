@@ -28,7 +28,7 @@ type guard struct {
 	judge    *judge
 	closed   *policy.Refusal
 	limits   wire.Limits
-	masker   *policy.Masker
+	masks    masks
 
 	// identity has the fields that all of the session's records share.
 	identity audit.Record
@@ -38,7 +38,6 @@ type guard struct {
 
 	// These are reused from one statement to the next.
 	record audit.Record
-	masked []string
 	fields []policy.Field
 }
 

@@ -122,30 +122,11 @@ func (st *statement) Filter(_ context.Context, fields []wire.Field) (wire.Filter
 		}
 		st.adopt(verdict)
 	}
-	filter := wire.Filter{Masks: st.masks(fields), Keep: st.verdict.Keep}
+	filter := wire.Filter{Masks: g.masks.choose(st.verdict.Outputs, fields), Keep: st.verdict.Keep}
 	if format := st.verdict.Plan; format != "" {
 		filter.Plan = func(row []byte) ([]byte, bool) { return g.tracker.connection.engine.RebuildPlan(format, row) }
 	}
 	return filter, nil
-}
-
-func (st *statement) masks(fields []wire.Field) []wire.Mask {
-	var masks []wire.Mask
-	for i := range min(len(st.verdict.Outputs), len(fields)) {
-		output := &st.verdict.Outputs[i]
-		if output.Mask == "" {
-			continue
-		}
-		if masks == nil {
-			masks = make([]wire.Mask, len(fields))
-		}
-		masker, mask, class := st.guard.masker, output.Mask, policy.Class(fields[i].Class)
-		if class == policy.ClassOther && output.Class == policy.ClassText {
-			class = policy.ClassText // only the catalog knows an extension's text types
-		}
-		masks[i] = func(dst, value []byte) ([]byte, bool) { return masker.Apply(dst, mask, class, value) }
-	}
-	return masks
 }
 
 func (st *statement) Finish(outcome wire.Outcome) {
@@ -174,9 +155,8 @@ func (st *statement) Finish(outcome wire.Outcome) {
 
 func (st *statement) newRecord(text string) *audit.Record {
 	g := st.guard
-	g.masked = st.verdict.Masked(g.masked)
 	record := g.newRecord()
 	record.Seq, record.Statement, record.Verdict = st.seq, text, policy.Allow
-	record.SearchPath, record.Tables, record.Masked = g.pathToRecord(st.request.SearchPath), st.verdict.Tables, g.masked
+	record.SearchPath, record.Tables, record.Masked = g.pathToRecord(st.request.SearchPath), st.verdict.Tables, st.verdict.Masked
 	return record
 }

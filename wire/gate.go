@@ -124,6 +124,7 @@ const (
 // A Filter changes rows on their way to the client. Its zero value lets them through as they are.
 type Filter struct {
 	// Masks has an entry for each column, nil for those sent as they are. It is empty if all are.
+	// The list is valid until the session's next Filter, and its entries for good.
 	Masks []Mask
 	// Plan rebuilds a row of a plan, or drops it.
 	Plan func(row []byte) (safe []byte, keep bool)

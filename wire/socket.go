@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // A socket reads and writes a connection without telling Go's scheduler that the call might block, which on
@@ -13,63 +15,101 @@ import (
 // processor to another, which for short messages costs about as much as all of sqlward's own work.
 type socket struct {
 	raw syscall.RawConn
-	// attempt is s.try, bound once. The other fields are its arguments and results.
-	attempt func(fd uintptr) bool
-	call    uintptr
-	data    []byte
-	count   int
-	errno   syscall.Errno
+	// These are method values, made once because each costs an allocation.
+	receive, send, sendThenReceive func(fd uintptr) (done bool)
+
+	// The arguments and results of the call in progress.
+	unsent, room []byte
+	received     int
+	errno        syscall.Errno
 }
 
-// fastest gives the quickest way to read and write a connection from one goroutine.
-func fastest(conn net.Conn) io.ReadWriter {
+// socketOf gives nil for a connection that must be used through its own methods.
+func socketOf(conn net.Conn) *socket {
 	switch conn.(type) {
 	case *net.TCPConn, *net.UnixConn:
 		// Only Linux promises that system calls keep their numbers.
 		if raw, err := conn.(syscall.Conn).SyscallConn(); err == nil && runtime.GOOS == "linux" {
 			s := &socket{raw: raw}
-			s.attempt = s.try
+			s.receive, s.send, s.sendThenReceive = s.tryReceive, s.trySend, s.trySendThenReceive
 			return s
 		}
 	}
-	return conn
+	return nil
 }
 
-func (s *socket) Read(data []byte) (int, error) {
-	count, err := s.do(s.raw.Read, syscall.SYS_READ, data)
-	if count == 0 && err == nil {
+func (s *socket) Read(room []byte) (int, error) {
+	s.room, s.received = room, 0
+	err := s.result(s.raw.Read(s.receive))
+	if s.room = nil; s.received == 0 && err == nil {
 		return 0, io.EOF
 	}
-	return count, err
+	return s.received, err
 }
 
-func (s *socket) Write(data []byte) (written int, err error) {
-	for written < len(data) && err == nil {
-		var count int
-		count, err = s.do(s.raw.Write, syscall.SYS_WRITE, data[written:])
-		written += count
+func (s *socket) Write(data []byte) (int, error) {
+	s.unsent = data
+	err := s.result(s.raw.Write(s.send))
+	sent := len(data) - len(s.unsent)
+	s.unsent = nil
+	return sent, err
+}
+
+// ask sends a request and waits for the first of its answer. That saves the read which, just after the write,
+// would find nothing. It may do less, and reports no error: the plain calls that follow will meet it again.
+//
+// Bytes that came before the request are seen only with those that come after it, so the peer must owe an answer.
+func (s *socket) ask(request, room []byte) (sent, received int) {
+	s.unsent, s.room, s.received = request, room, 0
+	_ = s.result(s.raw.Read(s.sendThenReceive))
+	sent, s.unsent, s.room = len(request)-len(s.unsent), nil, nil
+	return sent, s.received
+}
+
+func (s *socket) result(err error) error {
+	if errno := s.errno; err == nil && errno != 0 {
+		err = errno
 	}
-	return written, err
+	s.errno = 0
+	return err
 }
 
-func (s *socket) do(untilReady func(func(uintptr) bool) error, call uintptr, data []byte) (int, error) {
-	s.call, s.data = call, data
-	err := untilReady(s.attempt)
-	s.data = nil
-	switch {
-	case err != nil:
-		return 0, err
-	case s.errno != 0:
-		return 0, s.errno
+func (s *socket) tryReceive(fd uintptr) (done bool) {
+	s.received, done = s.call(unix.SYS_RECVFROM, fd, s.room)
+	return done
+}
+
+func (s *socket) trySend(fd uintptr) (done bool) {
+	for done = true; len(s.unsent) > 0 && done && s.errno == 0; {
+		var sent int
+		sent, done = s.call(unix.SYS_SENDTO, fd, s.unsent)
+		s.unsent = s.unsent[sent:]
 	}
-	return s.count, nil
+	return done
 }
 
-func (s *socket) try(fd uintptr) (done bool) {
+// trySendThenReceive runs after the poller has been armed for reading, so the answer can't arrive unnoticed.
+func (s *socket) trySendThenReceive(fd uintptr) (done bool) {
+	if len(s.unsent) == 0 {
+		return s.tryReceive(fd)
+	}
+	s.trySend(fd)
+	return len(s.unsent) > 0
+}
+
+// call uses recvfrom and sendto, which skip the checks that read and write make on files.
+func (s *socket) call(number, fd uintptr, data []byte) (count int, done bool) {
 	for {
-		count, _, errno := syscall.RawSyscall(s.call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(s.data))), uintptr(len(s.data)))
-		if s.count, s.errno = int(count), errno; errno != syscall.EINTR {
-			return errno != syscall.EAGAIN
+		result, _, errno := syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), 0, 0, 0)
+		switch errno {
+		case 0:
+			return int(result), true
+		case syscall.EAGAIN:
+			return 0, false
+		case syscall.EINTR:
+		default:
+			s.errno = errno
+			return 0, true
 		}
 	}
 }

@@ -23,7 +23,9 @@ var bulkBuffers = sync.Pool{New: func() any { return new([bulkBuffer]byte) }}
 // It is used by one goroutine.
 type Stream struct {
 	conn net.Conn
-	pipe io.ReadWriter
+	// pipe is the socket if there is one, or else conn.
+	pipe   io.ReadWriter
+	socket *socket
 	// in[next:] is unread.
 	in, out           []byte
 	next              int
@@ -38,7 +40,10 @@ type Stream struct {
 
 // NewStream takes over the reads, writes and deadlines of a connection.
 func NewStream(conn net.Conn) *Stream {
-	s := &Stream{conn: conn, pipe: fastest(conn), WriteTimeout: LoginTimeout}
+	s := &Stream{conn: conn, pipe: conn, socket: socketOf(conn), WriteTimeout: LoginTimeout}
+	if s.socket != nil {
+		s.pipe = s.socket
+	}
 	s.smallIn, s.smallOut = make([]byte, 0, smallBuffer), make([]byte, 0, smallBuffer)
 	s.in, s.out = s.smallIn, s.smallOut
 	return s
@@ -152,6 +157,17 @@ func (s *Stream) Flush() error {
 	_, err := s.pipe.Write(s.out)
 	s.out = s.out[:0]
 	return err
+}
+
+// Ask is Flush for a request that the peer must answer, and may wait for the start of that answer.
+// Like Peek, it ends the life of what was read before.
+func (s *Stream) Ask() error {
+	if s.socket != nil && len(s.out) > 0 && s.next == len(s.in) {
+		sent, received := s.socket.ask(s.out, s.in[:cap(s.in)])
+		s.in, s.next = s.in[:received], 0
+		s.out = s.out[:copy(s.out, s.out[sent:])]
+	}
+	return s.Flush()
 }
 
 // Trim gives back the large buffers that are empty.

@@ -51,16 +51,13 @@ type sealer struct {
 	previous []byte
 }
 
-// appendSealed appends lines of JSON to out, each with its number and MAC.
-func (s *sealer) appendSealed(out, lines []byte) []byte {
-	for line := range bytes.Lines(lines) {
-		s.n++
-		start := len(out)
-		out = appendNumber(append(out, line[:len(line)-len("}\n")]...), numberKey, s.n)
-		s.previous = append(s.previous[:0], s.sign(s.previous, out[start:])...)
-		out = append(append(append(out, macKey...), s.previous...), lineEnd...)
-	}
-	return out
+// appendSealed appends a record's line to out, with its number and MAC.
+func (s *sealer) appendSealed(out []byte, record *Record) []byte {
+	s.n++
+	start := len(out)
+	out = appendNumber(record.appendFields(out), numberKey, s.n)
+	s.previous = append(s.previous[:0], s.sign(s.previous, out[start:])...)
+	return append(append(append(out, macKey...), s.previous...), lineEnd...)
 }
 
 // A sealedLine is a line taken apart.

@@ -9,20 +9,12 @@ import (
 )
 
 // AppendJSON appends the record as the log has it, without its place in the chain.
-func (r *Record) AppendJSON(b []byte) []byte {
-	b = r.appendLine(b)
-	return b[:len(b)-1]
-}
+func (r *Record) AppendJSON(b []byte) []byte { return append(r.appendFields(b), '}') }
 
-// appendLine encodes a record by hand, because this runs for every statement and encoding/json allocates.
-func (r *Record) appendLine(b []byte) []byte {
-	arguments, statement, reason := r.withoutPasswords()
-	when := r.Time
-	if when.IsZero() {
-		when = time.Now()
-	}
+// appendFields leaves the object open. It encodes by hand, because this runs for every statement and encoding/json allocates.
+func (r *Record) appendFields(b []byte) []byte {
 	b = append(b, `{"time":"`...)
-	b = when.UTC().AppendFormat(b, time.RFC3339Nano)
+	b = r.Time.UTC().AppendFormat(b, time.RFC3339Nano)
 	b = append(b, '"')
 	b = appendText(b, `,"event":`, string(r.Event))
 	b = appendText(b, `,"session":`, r.Session)
@@ -32,7 +24,7 @@ func (r *Record) appendLine(b []byte) []byte {
 	b = appendText(b, `,"agent":`, r.Agent)
 	b = appendText(b, `,"call":`, r.Call)
 	b = appendText(b, `,"tool":`, r.Tool)
-	b = appendText(b, `,"arguments":`, arguments)
+	b = appendText(b, `,"arguments":`, r.Arguments)
 	b = appendText(b, `,"person":`, r.Person)
 	b = appendText(b, `,"proposal":`, r.Proposal)
 	b = appendText(b, `,"role":`, r.Role)
@@ -40,7 +32,7 @@ func (r *Record) appendLine(b []byte) []byte {
 	b = appendText(b, `,"application":`, r.Application)
 	b = appendText(b, `,"connection":`, r.Connection)
 	b = appendText(b, `,"database":`, r.Database)
-	b = appendText(b, `,"statement":`, statement)
+	b = appendText(b, `,"statement":`, r.Statement)
 	b = appendText(b, `,"search_path":`, r.SearchPath)
 	if r.QueryOnly {
 		b = append(b, `,"query_only":true`...)
@@ -50,7 +42,7 @@ func (r *Record) appendLine(b []byte) []byte {
 	}
 	b = appendText(b, `,"verdict":`, string(r.Verdict))
 	b = appendText(b, `,"code":`, r.Code)
-	b = appendText(b, `,"reason":`, reason)
+	b = appendText(b, `,"reason":`, r.Reason)
 	b = appendText(b, `,"stage":`, string(r.Stage))
 	b = appendList(b, `,"tables":`, r.Tables)
 	b = appendList(b, `,"masked":`, r.Masked)
@@ -59,8 +51,7 @@ func (r *Record) appendLine(b []byte) []byte {
 		b = appendNumber(b, `,"duration_us":`, r.Duration.Microseconds())
 	}
 	b = appendText(b, `,"outcome":`, string(r.Outcome))
-	b = appendText(b, `,"error":`, r.Error)
-	return append(b, '}', '\n')
+	return appendText(b, `,"error":`, r.Error)
 }
 
 func appendNumber(b []byte, key string, n int64) []byte {

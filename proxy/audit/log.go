@@ -25,6 +25,8 @@ const (
 	// batchSize is written without delay; at mostPending, callers wait for the disk.
 	batchSize   = 256 << 10
 	mostPending = 4 << 20
+	// usualLineSize is that of a line without its long texts.
+	usualLineSize = 400
 )
 
 // ErrClosed is the error of a log that has been closed.
@@ -43,7 +45,9 @@ type Log struct {
 	mu sync.Mutex
 	// drained is signalled after each try at writing.
 	drained sync.Cond
-	pending []byte
+	pending []Record
+	// pendingBytes is about the size of their lines.
+	pendingBytes int
 	// commits wait for pending to be on disk.
 	commits []chan error
 	closed  bool
@@ -80,7 +84,7 @@ func (l *Log) Err() error {
 	return nil
 }
 
-// Append queues a record, to be written within a moment. It keeps no reference to it.
+// Append queues a record, to be written within a moment. It keeps a copy, whose lists must not change.
 // While the log is failing the record is held until it recovers, and the result is Err's.
 // Only a failing log whose queue is full turns a record away.
 func (l *Log) Append(record *Record) error {
@@ -113,17 +117,14 @@ func (l *Log) Close() error {
 	return nil
 }
 
-// lines are scratch buffers, so that a long statement is not encoded under the lock.
-var lines = sync.Pool{New: func() any { return new([]byte) }}
-
+// enqueue leaves the encoding to the writer, which does a batch in a fraction of the time that each session would take.
 func (l *Log) enqueue(record *Record, commit chan error) error {
-	line, _ := lines.Get().(*[]byte)
-	defer lines.Put(line)
-	*line = record.appendLine((*line)[:0])
+	// A statement can be long, so it is searched before the lock is taken.
+	arguments, statement, reason := record.withoutPasswords()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.pending) >= mostPending && !l.closed {
+	for l.pendingBytes >= mostPending && !l.closed {
 		if err := l.Err(); err != nil {
 			return err
 		}
@@ -135,11 +136,17 @@ func (l *Log) enqueue(record *Record, commit chan error) error {
 	if len(l.pending) == 0 {
 		nudge(l.arrived)
 	}
-	l.pending = append(l.pending, *line...)
+	l.pending = append(l.pending, *record)
+	queued := &l.pending[len(l.pending)-1]
+	queued.Arguments, queued.Statement, queued.Reason = arguments, statement, reason
+	if queued.Time.IsZero() {
+		queued.Time = time.Now()
+	}
+	l.pendingBytes += usualLineSize + len(arguments) + len(statement) + len(reason)
 	if commit != nil {
 		l.commits = append(l.commits, commit)
 	}
-	if commit != nil || len(l.pending) >= batchSize {
+	if commit != nil || l.pendingBytes >= batchSize {
 		nudge(l.urgent)
 	}
 	return nil

@@ -100,7 +100,7 @@ func TestEveryFieldIsLogged(t *testing.T) {
 
 func TestEncodingDoesNotAllocate(t *testing.T) {
 	buffer := make([]byte, 0, 1024)
-	if n := testing.AllocsPerRun(100, func() { buffer = full.appendLine(buffer[:0]) }); n != 0 {
+	if n := testing.AllocsPerRun(100, func() { buffer = full.AppendJSON(buffer[:0]) }); n != 0 {
 		t.Errorf("encoding allocates %v times", n)
 	}
 }
@@ -246,10 +246,12 @@ func FuzzAnyTextIsOneLineOfJSON(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		line := (&Record{Application: text, Statement: text, Arguments: text, Tables: []string{text}}).appendLine(nil)
-		var record Record
+		record := Record{Application: text, Statement: text, Arguments: text, Tables: []string{text}}
+		record.Arguments, record.Statement, record.Reason = record.withoutPasswords()
+		line := record.AppendJSON(nil)
+		record = Record{}
 		check(t, json.Unmarshal(line, &record))
-		if record.Application != string([]rune(text)) || strings.ContainsFunc(string(line[:len(line)-1]), unicode.IsControl) {
+		if record.Application != string([]rune(text)) || strings.ContainsFunc(string(line), unicode.IsControl) {
 			t.Errorf("%q was logged as %q", text, line)
 		}
 	})

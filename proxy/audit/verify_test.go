@@ -173,7 +173,7 @@ func TestVerifyFindsWhatHappenedToFilesAndAnchors(t *testing.T) {
 			rewrite(t, p[2], func(l []string) []string {
 				before, _ := splitLine([]byte(l[1]))
 				forger := sealer{newSigner(s.ledger.key), before.n, before.mac}
-				return append(l[:2], string(forger.appendSealed(nil, []byte(`{"seq":0}`+"\n"+`{"seq":0}`+"\n"))))
+				return append(l[:2], string(forger.appendSealed(forger.appendSealed(nil, &Record{}), &Record{})))
 			})
 		}, []string{"!the chain was rewritten", "!added after the process had stopped"}},
 	} {

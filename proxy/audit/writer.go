@@ -13,7 +13,8 @@ type writer struct {
 	copier *atomic.Pointer[copier]
 	sealer sealer
 	// taken is the queue's other buffer, and batch holds the sealed lines that are not yet written.
-	taken, batch []byte
+	taken []Record
+	batch []byte
 	// written is the last record in the files, and writtenIn the number of its file.
 	written   link
 	writtenIn int
@@ -55,12 +56,12 @@ func (l *Log) flush(w *writer) (closed bool) {
 	commits, closed := l.commits, l.closed
 	l.commits = nil
 	if err == nil {
-		w.taken, l.pending = l.pending, w.taken
+		w.taken, l.pending, l.pendingBytes = l.pending, w.taken, 0
 	}
 	l.mu.Unlock()
 
 	if err == nil {
-		w.batch, w.taken = w.sealer.appendSealed(w.batch, w.taken), emptied(w.taken)
+		w.seal()
 		err = w.write()
 	}
 	if err == nil && (closed || len(commits) > 0 || time.Since(w.lastSync) >= syncInterval) {
@@ -93,6 +94,15 @@ func (l *Log) publish(err error, closed bool) {
 	l.drained.Broadcast()
 }
 
+// seal turns the taken records into the batch.
+func (w *writer) seal() {
+	for i := range w.taken {
+		w.batch = w.sealer.appendSealed(w.batch, &w.taken[i])
+	}
+	clear(w.taken)
+	w.taken = emptied(w.taken, batchSize/usualLineSize)
+}
+
 func (w *writer) write() error {
 	if len(w.batch) > 0 && !w.keeper.begun() {
 		if err := w.keeper.begin(w.files.id); err != nil {
@@ -107,14 +117,14 @@ func (w *writer) write() error {
 		}
 	}
 	if w.batch = w.batch[:copy(w.batch, w.batch[size:])]; len(w.batch) == 0 {
-		w.batch = emptied(w.batch)
+		w.batch = emptied(w.batch, batchSize)
 	}
 	return err
 }
 
 // emptied lets go of a burst's buffer, and keeps any other.
-func emptied(buffer []byte) []byte {
-	if cap(buffer) > 4*batchSize {
+func emptied[T any](buffer []T, usual int) []T {
+	if cap(buffer) > 4*usual {
 		return nil
 	}
 	return buffer[:0]

@@ -160,7 +160,7 @@ func change(record *audit.Record, st *seat, now *policy.Verdict) (summary, reaso
 	case firstStep(now).Op == policy.OpFetch: // its masks are those of its cursor, which has a record of its own
 		return "", ""
 	}
-	return maskChange(record.Masked, now.Masked(nil)), ""
+	return maskChange(record.Masked, now.Masked), ""
 }
 
 func maskChange(was, now []string) string {

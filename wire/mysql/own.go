@@ -15,7 +15,7 @@ const minPacketLimit = 1 << 20
 func (s *session) send(command []byte, allowed time.Duration) error {
 	writePacket(s.server, 0, command)
 	s.watch.Begin(time.Now(), allowed)
-	return mustWork(s.server.Flush())
+	return mustWork(s.server.Ask())
 }
 
 // sendOwn gives the server a command that no KILL QUERY may stop halfway. If it takes too long, the session ends.
@@ -23,7 +23,7 @@ func (s *session) sendOwn(command []byte) error {
 	writePacket(s.server, 0, command)
 	s.watch.Begin(time.Now(), s.terms.Limits.Time)
 	s.watch.End()
-	return mustWork(s.server.Flush())
+	return mustWork(s.server.Ask())
 }
 
 // receive reads the server's next packet. An error packet comes as a *serverError.

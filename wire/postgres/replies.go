@@ -80,7 +80,7 @@ func (s *session) readReplies(ctx context.Context) error {
 	now := time.Now()
 	s.page = page{waitStart: now, start: now}
 	s.watch.Begin(now, s.timeAllowed())
-	if err := s.server.Flush(); err != nil {
+	if err := s.server.Ask(); err != nil {
 		return err
 	}
 	for s.head < len(s.queue) {
