@@ -1,0 +1,7 @@
+//go:build soak
+
+package postgres_test
+
+import "testing"
+
+func TestSoakStreamsSplitAtEveryOffset(t *testing.T) { testSplits(t, 1) }
