@@ -1,10 +1,12 @@
 package mcp
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // arguments holds what any tool can be given.
@@ -80,10 +82,10 @@ func tableParameter(description string, need need) parameter {
 
 // decode refuses an argument that the tool does not take, since an agent would believe that it had been obeyed.
 // Connection and database are the exception: agents pass them to every tool out of habit.
-func (t *tool) decode(text json.RawMessage, into *arguments) error {
-	var given map[string]json.RawMessage
-	if len(text) > 0 && json.Unmarshal(text, &given) != nil {
-		return fmt.Errorf("the arguments must be a JSON object; %s takes %s", t.name, t.parameterList())
+func (t *tool) decode(text jsontext.Value, into *arguments) error {
+	var given map[string]jsontext.Value
+	if len(text) > 0 && jsonv2.Unmarshal(text, &given) != nil {
+		return fmt.Errorf("the arguments must be a JSON object, in valid Unicode and with no name twice; %s takes %s", t.name, t.parameterList())
 	}
 	for name := range given {
 		taken := slices.ContainsFunc(t.parameters, func(p parameter) bool { return p.name == name })
@@ -96,7 +98,7 @@ func (t *tool) decode(text json.RawMessage, into *arguments) error {
 		if p.need == required && (!found || string(value) == "null" || string(value) == `""`) {
 			return fmt.Errorf("%s needs the argument %s", t.name, p.name)
 		}
-		if found && json.Unmarshal(value, p.field(into)) != nil {
+		if found && jsonv2.Unmarshal(value, p.field(into)) != nil {
 			return fmt.Errorf("the argument %s must be a JSON %s, not %.40s", p.name, p.schema.Type, value)
 		}
 	}
@@ -120,23 +122,26 @@ type param struct {
 	text []byte
 }
 
-// UnmarshalJSON keeps a number's digits as they were written. An array or object is passed on as JSON text.
+// UnmarshalJSON takes any JSON value.
 func (p *param) UnmarshalJSON(value []byte) error {
-	switch value[0] {
-	case 'n':
-		*p = param{}
-	case '"':
-		var text string
-		if err := json.Unmarshal(value, &text); err != nil {
-			return err
-		}
-		*p = param{kindText, []byte(text)}
-	case '[', '{':
-		*p = param{kindText, slices.Clone(value)}
-	case 't', 'f':
-		*p = param{kindBool, slices.Clone(value)}
-	default:
-		*p = param{kindNumber, slices.Clone(value)}
-	}
+	*p = paramFromJSON(slices.Clone(value))
 	return nil
+}
+
+// paramFromJSON keeps a number's digits as they were written. An array or object stays JSON text.
+func paramFromJSON(value jsontext.Value) param {
+	switch value.Kind() {
+	case 'n':
+		return param{}
+	case '"':
+		text, _ := jsontext.AppendUnquote([]byte{}, value) // the decoder has checked it
+		return param{kindText, text}
+	case '[':
+		return param{kindList, value}
+	case '{':
+		return param{kindText, value}
+	case 't', 'f':
+		return param{kindBool, value}
+	}
+	return param{kindNumber, value}
 }

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -22,14 +25,14 @@ type call struct {
 	derived    *derivedCache
 	dialog     *dialog
 	// receipts signs the ids of changes that needed no proposal.
-	receipts sessionIDs
+	receipts *signer
 	// held is the refusal that made a proposal of its change. The agent gets an answer all the same.
 	held error
 	// buffer is empty space for the answer.
 	buffer []byte
 }
 
-func (c *call) run(ctx context.Context, t *tool, given json.RawMessage) ([]byte, error) {
+func (c *call) run(ctx context.Context, t *tool, given jsontext.Value) ([]byte, error) {
 	if err := t.decode(given, &c.arguments); err != nil {
 		return nil, err
 	}
@@ -65,9 +68,26 @@ func (c *call) connectionNamed(name string) (roleapi.Connection, error) {
 	return roleapi.Connection{}, fmt.Errorf("sqlward: unknown_name: no connection %q; role %s has: %s", name, c.role.Name, connectionList(c.role))
 }
 
-// target is where the call's reads go.
-func (c *call) target() target {
-	return target{connection: c.connection, database: c.Database, access: roleapi.QueryOnly}
+// read runs a read on the call's database, with the call's parameters.
+func (c *call) read(ctx context.Context, sql string, sink rowSink) error {
+	to := target{connection: c.connection, database: c.Database, access: roleapi.QueryOnly}
+	_, err := c.pool.run(ctx, to, c.tag, c.statement(ctx, sql), sink)
+	return err
+}
+
+func (c *call) statement(ctx context.Context, sql string) statement {
+	return statement{sql: sql, params: c.Params, typeName: func(id uint32) string { return c.typeName(ctx, id) }}
+}
+
+// typeName names a PostgreSQL type. One that is not built in is named after the granted columns that have it.
+func (c *call) typeName(ctx context.Context, id uint32) string {
+	if name := postgresTypeName(id); name != "" {
+		return name
+	}
+	if schema, err := c.api.Schema(ctx, c.connection.Name, c.Database); err == nil && schema.TypeNames[id] != "" {
+		return schema.TypeNames[id]
+	}
+	return "oid:" + strconv.FormatUint(uint64(id), 10)
 }
 
 // encode writes compact JSON, leaving <, > and & as they are, since an escape costs the agent tokens.

@@ -62,7 +62,7 @@ func (c *call) destination(ctx context.Context) (target, table, error) {
 
 func (c *call) rowsToCopy(ctx context.Context) (*grid, error) {
 	rows := &grid{}
-	_, err := c.pool.run(ctx, c.target(), c.tag, statement{c.SQL, c.Params}, rows)
+	err := c.read(ctx, c.SQL, rows)
 	switch {
 	case errors.Is(err, errSinkFull):
 		return nil, fmt.Errorf("sqlward: byte_limit: nothing was copied, since the rows take more than %d MiB; copy them in smaller ranges", maxGridBytes>>20)
@@ -104,7 +104,7 @@ func insertStatement(into table, rows *grid) (statement, error) {
 	}
 	sql := fmt.Sprintf("INSERT INTO %s.%s (%s) VALUES %s",
 		d.quote(into.Schema), d.quote(into.Relation), strings.Join(names, ", "), strings.Join(tuples, ","))
-	return statement{sql, params}, nil
+	return statement{sql: sql, params: params}, nil
 }
 
 // insertColumns gives the quoted name of the table's column for each column of the query.

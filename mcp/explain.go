@@ -71,7 +71,7 @@ func explain(ctx context.Context, c *call) ([]byte, error) {
 // explained runs the call's statement behind an EXPLAIN prefix.
 func (c *call) explained(ctx context.Context, prefix string) (*grid, error) {
 	rows := &grid{}
-	_, err := c.pool.run(ctx, c.target(), c.tag, statement{prefix + " " + c.SQL, c.Params}, rows)
+	err := c.read(ctx, prefix+" "+c.SQL, rows)
 	return rows, err
 }
 

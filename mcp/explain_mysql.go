@@ -86,7 +86,7 @@ func (c *call) timedMySQLPlan(ctx context.Context) (plan, error) {
 		return plan{}, err
 	}
 	started := time.Now()
-	if _, err := c.pool.run(ctx, c.target(), c.tag, statement{c.SQL, c.Params}, &grid{}); err != nil && !leftRowsOut(err) {
+	if err := c.read(ctx, c.SQL, &grid{}); err != nil && !leftRowsOut(err) {
 		return plan{}, err
 	}
 	p.milliseconds = new(float64(time.Since(started).Microseconds()) / 1000)

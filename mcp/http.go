@@ -2,28 +2,17 @@ package mcp
 
 import (
 	"context"
-	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"log/slog"
 	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/hashicorp/go-hclog"
-	mcpgo "github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
-
-// idleSessionLife bounds what mcp-go keeps of clients that never say goodbye. Their session ids stay good.
-const idleSessionLife = time.Hour
 
 // An Authenticator returns the API of the role that has a secret. If none has, it returns nil, or an API that says so when used.
 type Authenticator func(secret string) roleapi.API
@@ -59,10 +48,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		h.options.Log.Error("a request could not be authenticated", "error", err)
 		http.Error(w, roleapi.ErrUnreachable.Error(), http.StatusBadGateway)
-	case r.Method == http.MethodGet || r.Header.Get(mcpgo.HeaderMethod) == string(mcpgo.MethodSubscriptionsListen):
-		role.serveStream(w, r)
-	case !role.shortcut.serve(w, r):
-		role.protocol.ServeHTTP(w, r)
+	default:
+		role.ServeHTTP(w, r)
 	}
 }
 
@@ -91,7 +78,7 @@ func (h *Handler) Recheck(ctx context.Context) {
 
 // keep closes a role's handler if the config that it was made for has changed too much.
 func (h *Handler) keep(ctx context.Context, key [sha256.Size]byte, role *roleHandler) bool {
-	if !role.shortcut.server.outdated(ctx) {
+	if !role.server.outdated(ctx) {
 		return true
 	}
 	h.mu.Lock()
@@ -156,88 +143,4 @@ func browserProblem(r *http.Request) string {
 func isLoopback(hostAndPort string) bool {
 	host := (&url.URL{Host: hostAndPort}).Hostname()
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
-
-// A roleHandler serves one role, so no role can reach the sessions or requests of another.
-type roleHandler struct {
-	protocol   *server.StreamableHTTPServer
-	shortcut   *shortcut
-	streams    context.Context
-	endStreams context.CancelFunc
-}
-
-type remoteAddrKey struct{}
-
-func newRoleHandler(streams context.Context, s *Server) *roleHandler {
-	ids := sessionIDs{key: []byte(s.secret)}
-	log := s.options.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})
-	protocol := server.NewStreamableHTTPServer(s.protocol(httpCaller),
-		server.WithSessionIdManager(ids),
-		server.WithSessionIdleTTL(idleSessionLife),
-		server.WithMaxRequestBodyBytes(maxRequestBytes),
-		server.WithStreamableHTTPLogger(slog.New(slog.NewTextHandler(log, nil))),
-		server.WithHTTPContextFunc(func(ctx context.Context, r *http.Request) context.Context {
-			return context.WithValue(ctx, remoteAddrKey{}, r.RemoteAddr)
-		}),
-	)
-	role := &roleHandler{protocol: protocol, shortcut: &shortcut{server: s, ids: ids}}
-	role.streams, role.endStreams = context.WithCancel(streams)
-	return role
-}
-
-// serveStream serves a request for notifications, whose response has no end of its own.
-func (h *roleHandler) serveStream(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithCancel(r.Context())
-	defer cancel()
-	defer context.AfterFunc(h.streams, cancel)()
-	h.protocol.ServeHTTP(w, r.WithContext(ctx))
-}
-
-func (h *roleHandler) close() {
-	h.endStreams()
-	_ = h.protocol.Shutdown(context.Background()) // It has no listener of its own to fail on.
-	h.shortcut.server.Close()
-}
-
-func httpCaller(ctx context.Context) caller {
-	addr, _ := ctx.Value(remoteAddrKey{}).(string)
-	from := newHTTPCaller(server.ClientSessionFromContext(ctx).SessionID(), addr)
-	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
-		from.session = shorten(info.ClientInfo.Name, maxClientName) + "@" + from.session
-	}
-	return from
-}
-
-const maxClientName = 64
-
-// newHTTPCaller groups calls by host where there is no session, as from revision 2026-07-28 on.
-func newHTTPCaller(sessionID, addr string) caller {
-	session, _, _ := strings.Cut(sessionID, ".")
-	if session == "" {
-		session, _, _ = net.SplitHostPort(addr)
-	}
-	return caller{session: session, client: addr}
-}
-
-// sessionIDs signs ids with the role's secret. So none can be invented, none is stored, and all outlive a restart.
-type sessionIDs struct{ key []byte }
-
-const signatureBytes = 12
-
-func (s sessionIDs) Generate() string { return s.signed(newID()) }
-
-// Validate lets a request without a session through, since no tool depends on one.
-func (s sessionIDs) Validate(id string) (terminated bool, err error) {
-	if name, _, _ := strings.Cut(id, "."); id != "" && !hmac.Equal([]byte(id), []byte(s.signed(name))) {
-		return false, errors.New("this server did not issue the session id")
-	}
-	return false, nil
-}
-
-func (s sessionIDs) Terminate(id string) (notAllowed bool, err error) { return s.Validate(id) }
-
-func (s sessionIDs) signed(name string) string {
-	mac := hmac.New(sha256.New, s.key)
-	mac.Write([]byte(name))
-	return name + "." + hex.EncodeToString(mac.Sum(nil)[:signatureBytes])
 }

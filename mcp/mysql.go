@@ -109,7 +109,7 @@ func mysqlParam(p param) any {
 		return p.text[0] == 't'
 	case p.kind == kindBytes:
 		return mysql.TypedBytes{Type: mysql.MYSQL_TYPE_BLOB, Bytes: p.text}
-	case p.kind == kindText:
+	case p.kind == kindText, p.kind == kindList:
 		return p.text
 	}
 	if n, err := strconv.ParseInt(string(p.text), 10, 64); err == nil {

@@ -129,7 +129,7 @@ func (p *pool) login(ctx context.Context, to target) (*session, error) {
 	}
 	opened := &session{wire: wire, target: to}
 	defer context.AfterFunc(ctx, opened.drop)()
-	opened.client, err = dialectOf(to.connection.Engine).login(ctx, wire, login{role: p.role, secret: p.secret, database: to.database})
+	opened.client, err = dialectOf(to.connection.Engine).login(ctx, wire, login{role: p.role, secret: p.secret, target: to})
 	if err != nil {
 		opened.drop()
 		return nil, err

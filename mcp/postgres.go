@@ -2,10 +2,8 @@ package mcp
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
+	"github.com/sqlward/sqlward/proxy/roleapi/pglogin"
 )
 
 const (
@@ -28,23 +27,19 @@ const (
 var builtInTypes = sync.OnceValue(pgtype.NewMap)
 
 type postgresClient struct {
-	conn *pgconn.PgConn
+	conn      *pgconn.PgConn
+	onlyReads bool
 	// masked is the list in the running statement's notice.
 	masked string
 }
 
 func loginPostgres(ctx context.Context, wire roleapi.Wire, l login) (client, error) {
-	// Every setting is given, so that the user's PG* variables and password file have no say.
-	config, err := pgconn.ParseConfig("host=sqlward port=5432 user=role password=secret sslmode=disable sslrootcert='' " +
-		"sslnegotiation=postgres channel_binding=disable require_auth=scram-sha-256 target_session_attrs=any connect_timeout=0")
+	config, err := pglogin.Config(wire, l.role, l.secret, l.database)
 	if err != nil {
 		return nil, err
 	}
-	c := &postgresClient{}
-	config.User, config.Password, config.Database = l.role, l.secret, l.database
+	c := &postgresClient{onlyReads: l.access == roleapi.QueryOnly}
 	config.RuntimeParams = map[string]string{"application_name": applicationName, "client_encoding": "UTF8", "bytea_output": "hex"}
-	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
-	config.DialFunc = dialOnce(wire)
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
 		if list, found := strings.CutPrefix(notice.Message, maskedNotice); found && notice.Code == maskedNoticeCode {
 			c.masked = list
@@ -54,19 +49,6 @@ func loginPostgres(ctx context.Context, wire roleapi.Wire, l login) (client, err
 		return nil, postgresLoginError(err)
 	}
 	return c, nil
-}
-
-// dialOnce hands out the wire for the login alone. pgconn dials again to cancel, which closing the wire does already.
-func dialOnce(wire net.Conn) pgconn.DialFunc {
-	unused := make(chan net.Conn, 1)
-	unused <- wire
-	close(unused)
-	return func(context.Context, string, string) (net.Conn, error) {
-		if conn, ok := <-unused; ok {
-			return conn, nil
-		}
-		return nil, net.ErrClosed
-	}
 }
 
 func postgresLoginError(err error) error {
@@ -80,25 +62,53 @@ func postgresLoginError(err error) error {
 	return newServerError(failure.Message, "SQLSTATE "+failure.Code)
 }
 
+// run gives pgconn no context to watch, since the pool ends an abandoned statement.
 func (c *postgresClient) run(s statement, sink rowSink) (int64, error) {
 	c.masked = ""
-	// The pool ends an abandoned statement, which spares pgconn from watching a context.
-	result := c.conn.ExecParams(context.Background(), s.sql, postgresParams(s.params), nil, nil, nil)
+	send := c.sendExtended
+	if c.onlyReads && len(s.params) == 0 {
+		send = c.sendSimple
+	}
+	tag, err := send(s, sink)
+	switch {
+	case errors.Is(err, errSinkFull):
+		return 0, err
+	case err != nil:
+		return 0, c.failure(err, s.sql)
+	case strings.HasPrefix(tag.String(), "COPY"):
+		return 0, &serverError{text: "sqlward: statement_denied: COPY gives no rows here; use SELECT"}
+	}
+	return tag.RowsAffected(), nil
+}
+
+// sendSimple costs both the proxy and the database less than sendExtended does.
+func (c *postgresClient) sendSimple(s statement, sink rowSink) (tag pgconn.CommandTag, err error) {
+	results := c.conn.Exec(context.Background(), s.sql)
+	if results.NextResult() {
+		if tag, err = c.receive(results.ResultReader(), sink); errors.Is(err, errSinkFull) {
+			return tag, err
+		}
+	}
+	return tag, results.Close()
+}
+
+func (c *postgresClient) sendExtended(s statement, sink rowSink) (pgconn.CommandTag, error) {
+	values, err := c.values(s)
+	if err != nil {
+		return pgconn.CommandTag{}, err
+	}
+	return c.receive(c.conn.ExecParams(context.Background(), s.sql, values, nil, nil, nil), sink)
+}
+
+func (c *postgresClient) receive(result *pgconn.ResultReader, sink rowSink) (pgconn.CommandTag, error) {
 	more := result.NextRow()
 	sink.start(c.columns(result.FieldDescriptions()))
 	for ; more; more = result.NextRow() {
 		if !sink.row(result.Values()) {
-			return 0, errSinkFull
+			return pgconn.CommandTag{}, errSinkFull
 		}
 	}
-	tag, err := result.Close()
-	if err != nil {
-		return 0, c.failure(err, s.sql)
-	}
-	if strings.HasPrefix(tag.String(), "COPY") {
-		return 0, &serverError{text: "sqlward: statement_denied: COPY gives no rows here; use SELECT"}
-	}
-	return tag.RowsAffected(), nil
+	return result.Close()
 }
 
 func (c *postgresClient) quit() { _ = c.conn.Close(context.Background()) }
@@ -127,17 +137,6 @@ func (c *postgresClient) failure(err error, sql string) error {
 		near = fmt.Sprintf("At: %.*s", excerptLength, string(text[failure.Position-1:]))
 	}
 	return newServerError(failure.Message, "SQLSTATE "+failure.Code, near, failure.Detail, failure.Hint)
-}
-
-func postgresParams(params []param) [][]byte {
-	values := make([][]byte, len(params))
-	for i, p := range params {
-		values[i] = p.text
-		if p.kind == kindBytes && p.text != nil {
-			values[i] = hex.AppendEncode([]byte(`\x`), p.text)
-		}
-	}
-	return values
 }
 
 func postgresKind(typeID uint32) valueKind {

@@ -28,7 +28,7 @@ func proposeChange(ctx context.Context, c *call) ([]byte, error) {
 		return nil, fmt.Errorf("nothing was proposed: the reason may have %d bytes; shorten it", roleapi.MaxPurposeBytes)
 	}
 	to := target{connection: c.connection, database: c.Database, access: roleapi.ChangesOnly}
-	return c.change(ctx, to, statement{c.SQL, c.Params}, "")
+	return c.change(ctx, to, c.statement(ctx, c.SQL), "")
 }
 
 // change sends a write, which the proxy runs, refuses or turns into a proposal.
@@ -37,7 +37,7 @@ func (c *call) change(ctx context.Context, to target, s statement, table string)
 	tag.Purpose = c.Reason
 	rows, err := c.pool.run(ctx, to, tag, s, discard{})
 	if err == nil {
-		return encode(changeAnswer{roleapi.Proposal{ID: c.receipts.signed(c.tag.Call), Status: roleapi.Committed}, table, &rows})
+		return encode(changeAnswer{roleapi.Proposal{ID: c.receipts.sign(c.tag.Call), Status: roleapi.Committed}, table, &rows})
 	}
 	if held := heldAs.FindStringSubmatch(err.Error()); held != nil {
 		c.held = err
@@ -58,7 +58,7 @@ func mayHaveHappened(cause error, place string) error {
 
 func checkProposal(ctx context.Context, c *call) ([]byte, error) {
 	// A change that ran at once has no proposal. Its id is signed instead.
-	if _, err := c.receipts.Validate(c.ID); err == nil {
+	if c.receipts.made(c.ID) {
 		return encode(roleapi.Proposal{ID: c.ID, Status: roleapi.Committed})
 	}
 	p, err := c.api.Proposal(ctx, c.ID)

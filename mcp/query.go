@@ -17,7 +17,7 @@ const maxTypeName = 160
 
 func query(ctx context.Context, c *call) ([]byte, error) {
 	answer := &queryAnswer{text: c.buffer}
-	_, err := c.pool.run(ctx, c.target(), c.tag, statement{c.SQL, c.Params}, answer)
+	err := c.read(ctx, c.SQL, answer)
 	truncated := leftRowsOut(err)
 	if err != nil && !truncated {
 		return nil, withBetterTool(err)
@@ -26,7 +26,9 @@ func query(ctx context.Context, c *call) ([]byte, error) {
 		answer.start(nil)
 	}
 	if slices.ContainsFunc(answer.columns, func(c column) bool { return c.typeName == "" }) {
-		c.nameTypes(ctx, answer.columns)
+		for i, column := range answer.columns {
+			answer.columns[i].typeName = c.typeName(ctx, column.typeID)
+		}
 		answer.text = slices.Replace(answer.text, 0, answer.headLength, appendHead(nil, answer.columns)...)
 	}
 	return append(strconv.AppendBool(append(answer.text, `],"truncated":`...), truncated), '}'), nil
@@ -43,21 +45,6 @@ func withBetterTool(err error) error {
 		return fmt.Errorf("%w; %s", err, betterTools[code])
 	}
 	return err
-}
-
-// nameTypes names the types that are not built in after the granted columns that have them.
-func (c *call) nameTypes(ctx context.Context, columns []column) {
-	names := map[uint32]string{}
-	if schema, err := c.api.Schema(ctx, c.connection.Name, c.Database); err == nil {
-		names = schema.TypeNames
-	}
-	for i := range columns {
-		if unnamed := &columns[i]; unnamed.typeName == "" {
-			if unnamed.typeName = names[unnamed.typeID]; unnamed.typeName == "" {
-				unnamed.typeName = "oid:" + strconv.FormatUint(uint64(unnamed.typeID), 10)
-			}
-		}
-	}
 }
 
 // A queryAnswer is a sink that appends each row straight to the answer's JSON.
@@ -107,8 +94,8 @@ func appendHead(text []byte, columns []column) []byte {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = appendString(append(text, `{"name":`...), []byte(c.name))
-		text = appendString(append(text, `,"type":`...), []byte(c.typeName))
+		text = appendString(append(text, `{"name":`...), c.name)
+		text = appendString(append(text, `,"type":`...), c.typeName)
 		if c.masked {
 			text = append(text, `,"masked":true`...)
 		}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-hclog"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -47,7 +47,7 @@ type Server struct {
 	first        *roleapi.Role
 	instructions string
 	derived      *derivedCache
-	receipts     sessionIDs
+	receipts     *signer
 
 	// A call's id is callPrefix, which no other server has, and its number.
 	callPrefix string
@@ -81,7 +81,7 @@ func NewServer(ctx context.Context, api roleapi.API, secret string, options Opti
 		first:        role,
 		instructions: fmt.Sprintf(instructions, connectionList(role)),
 		derived:      &derivedCache{byDatabase: map[[2]string]*derived{}},
-		receipts:     sessionIDs{key: []byte("receipt " + secret)},
+		receipts:     newSigner("receipt " + secret),
 		callPrefix:   newID() + "-",
 		link:         &link{api: api, pool: newPool(api, role, secret)},
 	}, nil
@@ -113,7 +113,7 @@ func (s *Server) protocol(identify func(context.Context) caller, options ...serv
 			if t.writes {
 				from.dialog = newDialog(ctx, from, request)
 			}
-			answer, err := s.answer(ctx, nil, t, from, request.Params.RawArguments)
+			answer, err := s.answer(ctx, nil, t, from, jsontext.Value(request.Params.RawArguments))
 			if err != nil {
 				return mcpgo.NewToolResultError(err.Error()), nil
 			}
@@ -127,7 +127,7 @@ func (s *Server) protocol(identify func(context.Context) caller, options ...serv
 }
 
 // answer runs one tool call and records it. The answer may use the space of buffer.
-func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller, given json.RawMessage) ([]byte, error) {
+func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller, given jsontext.Value) ([]byte, error) {
 	started := time.Now()
 	link, role, err := s.liveLink(ctx)
 	if err != nil {

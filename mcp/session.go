@@ -47,11 +47,16 @@ func dialectOf(engine roleapi.Engine) dialect {
 	return dialect{login: loginPostgres, placeholder: func(n int) string { return "$" + strconv.Itoa(n) }, plan: planPostgres, nameQuote: `"`}
 }
 
-type login struct{ role, secret, database string }
+type login struct {
+	role, secret string
+	target
+}
 
 type statement struct {
 	sql    string
 	params []param
+	// typeName names the PostgreSQL type of a parameter of kindList.
+	typeName func(id uint32) string
 }
 
 // A valueKind says how a value is written in JSON and sent as a parameter.
@@ -63,6 +68,8 @@ const (
 	kindBool
 	// A cell of kindBytes is hex after a prefix of two characters: \x or 0x.
 	kindBytes
+	// A parameter of kindList is a JSON array.
+	kindList
 )
 
 // A column describes one column of a result.

@@ -1,126 +1,146 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 )
 
-const maxRequestBytes = 4 << 20
-
-// A shortcut answers plain calls of query over HTTP by itself, because mcp-go spends more time on one than the database does:
-// it parses a request several times, and encodes the answer several times over. Anything unusual is left to mcp-go.
+// A shortcut answers plain calls of the reading tools over HTTP by itself, because mcp-go spends more time on one than the
+// database does: it parses a request several times, and encodes the answer several times over.
+// It takes only what mcp-go would run too, and leaves every refusal to mcp-go.
 type shortcut struct {
 	server *Server
-	ids    sessionIDs
-	// running has the context.CancelFunc of each requestKey.
-	running sync.Map
+	ids    *sessionIDs
+	// signature is what revision 2026-07-28 adds to each result.
+	signature []byte
+
+	mu      sync.Mutex
+	running map[requestKey]context.CancelFunc
 }
 
-type requestKey struct{ session, id string }
+type requestKey struct {
+	session string
+	id      requestID
+}
 
-// An envelope is as much of a message as tells whether it is plain.
-type envelope struct {
+// A plainCall has all the members that a request may have here.
+type plainCall struct {
 	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
+	ID      requestID       `json:"id"`
 	Method  mcpgo.MCPMethod `json:"method"`
 	Params  struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-		Task      json.RawMessage `json:"task"`
-		RequestID json.RawMessage `json:"requestId"`
+		Name      string         `json:"name"`
+		Arguments jsontext.Value `json:"arguments"`
 		Meta      struct {
-			Revision string `json:"io.modelcontextprotocol/protocolVersion"`
+			Revision     string                    `json:"io.modelcontextprotocol/protocolVersion"`
+			Client       *mcpgo.Implementation     `json:"io.modelcontextprotocol/clientInfo"`
+			Capabilities *mcpgo.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
+			ClientsOwn   jsontext.Value            `json:",embed"`
 		} `json:"_meta"`
 	} `json:"params"`
 }
 
-// An exchange is the space for one request and its reply.
+var noOtherMembers = jsonv2.RejectUnknownMembers(true)
+
+// An exchange is the space for one call and its reply.
 type exchange struct {
-	request       bytes.Buffer
+	call          plainCall
 	answer, reply []byte
 }
 
 var exchanges = sync.Pool{New: func() any { return new(exchange) }}
 
-// serve reports whether it answered. If not, the request is as it was.
-func (s *shortcut) serve(w http.ResponseWriter, r *http.Request) bool {
-	if !s.hasPlainHeaders(r) {
-		return false
-	}
+func newShortcut(s *Server, ids *sessionIDs) *shortcut {
+	signature := appendString([]byte(`,"resultType":"complete","_meta":{"`+mcpgo.MetaKeyServerInfo+`":{"name":"sqlward","version":`), s.options.Version)
+	return &shortcut{server: s, ids: ids, signature: append(signature, "}}"...), running: map[requestKey]context.CancelFunc{}}
+}
+
+// serve reports whether it answered.
+func (s *shortcut) serve(w http.ResponseWriter, r *http.Request, message []byte) bool {
 	x, _ := exchanges.Get().(*exchange)
 	defer exchanges.Put(x)
-	x.request.Reset()
-	_, err := x.request.ReadFrom(r.Body)
-	var message envelope
-	if err == nil && json.Unmarshal(x.request.Bytes(), &message) == nil && s.serveMessage(w, r, &message, x) {
-		return true
-	}
-	r.Body = io.NopCloser(bytes.NewReader(bytes.Clone(x.request.Bytes())))
-	return false
-}
-
-func (s *shortcut) hasPlainHeaders(r *http.Request) bool {
-	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-	revision := r.Header.Get(mcpgo.HeaderProtocolVersion)
-	_, badSession := s.ids.Validate(r.Header.Get(server.HeaderKeySessionID))
-	return r.Method == http.MethodPost && mediaType == "application/json" && r.ContentLength > 0 && r.ContentLength <= maxRequestBytes &&
-		(revision == "" || mcpgo.IsValidProtocolVersion(revision) && !mcpgo.IsModernProtocol(revision)) && badSession == nil
-}
-
-func (s *shortcut) serveMessage(w http.ResponseWriter, r *http.Request, message *envelope, x *exchange) bool {
-	session := r.Header.Get(server.HeaderKeySessionID)
-	if message.Method == mcpgo.MethodNotificationCancelled {
-		if value, found := s.running.Load(requestKey{session, string(message.Params.RequestID)}); found {
-			value.(context.CancelFunc)()
-		}
-	}
-	if !message.isPlainQuery() {
+	x.call = plainCall{}
+	if jsonv2.Unmarshal(message, &x.call, noOtherMembers) != nil || !s.headersFit(r, &x.call) {
 		return false
 	}
-	ctx := r.Context()
-	// Without a session, ids are not unique, and only hanging up cancels.
-	if session != "" {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithCancel(ctx)
-		defer cancel()
-		key := requestKey{session, string(message.ID)}
-		if _, taken := s.running.LoadOrStore(key, cancel); !taken {
-			defer s.running.Delete(key)
-		}
+	t := x.call.readingTool()
+	if t == nil {
+		return false
 	}
-	answer, err := s.server.answer(ctx, x.answer, queryTool, newHTTPCaller(session, r.RemoteAddr), message.Params.Arguments)
-	if err != nil {
-		x.answer = append(x.answer[:0], err.Error()...)
-	} else {
-		x.answer = answer
+	session, params := sessionOf(r), &x.call.Params
+	ctx, done := s.begin(r.Context(), requestKey{session, x.call.ID})
+	defer done()
+	answer, err := s.server.answer(ctx, x.answer, t, httpCaller(session, r.RemoteAddr, params.Meta.Client), params.Arguments)
+	if x.answer = answer; err != nil {
+		x.answer = []byte(err.Error())
 	}
-	x.reply = appendReply(x.reply[:0], message.ID, x.answer, err != nil)
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(x.reply)))
-	_, _ = w.Write(x.reply) // A client that has gone needs no answer.
+	x.reply = s.appendReply(x.reply[:0], &x.call, x.answer, err != nil)
+	writeJSON(w, http.StatusOK, x.reply)
 	return true
 }
 
-func (m *envelope) isPlainQuery() bool {
-	plainID := len(m.ID) > 0 && (m.ID[0] == '"' || isExactInteger(m.ID))
-	return m.Version == mcpgo.JSONRPC_VERSION && m.Method == mcpgo.MethodToolsCall && plainID &&
-		m.Params.Name == queryTool.name && m.Params.Task == nil && m.Params.Meta.Revision == ""
+func (s *shortcut) headersFit(r *http.Request, call *plainCall) bool {
+	revision, meta := revisionOf(r), &call.Params.Meta
+	switch contentType := r.Header.Get("Content-Type"); {
+	case contentType != jsonType && !strings.EqualFold(contentType, jsonType+"; charset=utf-8"):
+		return false
+	case isSessionRevision(revision):
+		return meta.Revision == "" && meta.Client == nil && s.ids.live(sessionOf(r))
+	}
+	return revision == mcpgo.ProtocolVersion20260728 && meta.Revision == revision && meta.Capabilities != nil &&
+		r.Header.Get(mcpgo.HeaderMethod) == string(call.Method) && r.Header.Get(mcpgo.HeaderName) == call.Params.Name &&
+		r.Header.Get(mcpgo.HeaderLastEventID) == ""
 }
 
-func appendReply(reply, id, text []byte, failed bool) []byte {
-	reply = append(append(reply, `{"jsonrpc":"2.0","id":`...), id...)
-	reply = appendString(append(reply, `,"result":{"content":[{"type":"text","text":`...), text)
-	if failed {
-		return append(reply, "}],\"isError\":true}}\n"...)
+// readingTool is nil for any other message, and for a tool that may have to ask the client's user.
+func (c *plainCall) readingTool() *tool {
+	at := slices.IndexFunc(tools, func(t *tool) bool { return t.name == c.Params.Name && !t.writes })
+	if at < 0 || c.Version != mcpgo.JSONRPC_VERSION || c.Method != mcpgo.MethodToolsCall || c.ID == "" {
+		return nil
 	}
-	return append(reply, "}]}}\n"...)
+	return tools[at]
+}
+
+// begin lets the request's own session cancel it, until done.
+func (s *shortcut) begin(ctx context.Context, key requestKey) (_ context.Context, done func()) {
+	if key.session == "" {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[key] = cancel
+	return ctx, func() {
+		cancel()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.running, key)
+	}
+}
+
+func (s *shortcut) cancel(session string, id requestID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.running[requestKey{session, id}]; cancel != nil {
+		cancel()
+	}
+}
+
+func (s *shortcut) appendReply(reply []byte, call *plainCall, text []byte, failed bool) []byte {
+	reply = append(append(reply, `{"jsonrpc":"2.0","id":`...), call.ID...)
+	reply = append(appendString(append(reply, `,"result":{"content":[{"type":"text","text":`...), text), "}]"...)
+	if failed {
+		reply = append(reply, `,"isError":true`...)
+	}
+	if call.Params.Meta.Revision != "" {
+		reply = append(reply, s.signature...)
+	}
+	return append(reply, "}}\n"...)
 }

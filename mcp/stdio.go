@@ -22,14 +22,15 @@ const (
 
 // ServeStdio serves one agent until its input ends or ctx does. It writes nothing but the protocol to out.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	input := &watchedInput{Reader: in}
+	client := newLines(in, out)
+	input := &watchedInput{Reader: client}
 	agent := caller{session: newID(), client: "stdio"}
 	protocol := s.protocol(func(context.Context) caller { return agent }, server.WithToolHandlerMiddleware(input.withGrace))
 	stdio := server.NewStdioServer(protocol)
 	stdio.SetErrorLogger(s.options.Log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Error}))
 	server.WithWorkerPoolSize(stdioWorkers)(stdio)
 	server.WithQueueSize(stdioQueue)(stdio)
-	if err := stdio.Listen(ctx, input, out); !errors.Is(err, context.Canceled) {
+	if err := stdio.Listen(ctx, input, client); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil

@@ -160,6 +160,9 @@ func (t table) withColumns(columns []string) string {
 }
 
 func shorten(text string, length int) string {
+	if len(text) <= length {
+		return text
+	}
 	if short := fmt.Sprintf("%.*s", length, text); short != text {
 		return short + "…"
 	}

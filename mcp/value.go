@@ -2,7 +2,8 @@ package mcp
 
 import (
 	"bytes"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // maxExactInteger is 2^53 - 1, the last integer that a reader who holds numbers as doubles can tell from its neighbours.
@@ -37,32 +38,8 @@ func isExactInteger(cell []byte) bool {
 	return len(digits) < len(maxExactInteger) || len(digits) == len(maxExactInteger) && string(digits) <= maxExactInteger
 }
 
-// appendString writes a JSON string. encoding/json has no way to append one without allocating, and this runs for every cell.
-func appendString(text, value []byte) []byte {
-	if !utf8.Valid(value) {
-		value = bytes.ToValidUTF8(value, []byte(string(utf8.RuneError)))
-	}
-	text = append(text, '"')
-	start := 0
-	for i, c := range value {
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		text = appendEscape(append(text, value[start:i]...), c)
-		start = i + 1
-	}
-	return append(append(text, value[start:]...), '"')
-}
-
-func appendEscape(text []byte, c byte) []byte {
-	const hexDigits = "0123456789abcdef"
-	switch c {
-	case '"', '\\':
-		return append(text, '\\', c)
-	case '\n':
-		return append(text, '\\', 'n')
-	case '\t':
-		return append(text, '\\', 't')
-	}
-	return append(text, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&0xf])
+// appendString writes a JSON string, with U+FFFD in place of each byte that is not UTF-8.
+func appendString[Text []byte | string](text []byte, value Text) []byte {
+	text, _ = jsontext.AppendQuote(text, value) // its one error says that it has done so
+	return text
 }

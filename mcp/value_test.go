@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 	"unicode/utf8"
 )
@@ -21,7 +20,7 @@ func FuzzValueIsExactJSON(f *testing.F) {
 		if !isString {
 			got = number(value.(float64))
 		}
-		if got != strings.ToValidUTF8(cell, "\uFFFD") {
+		if got != string([]rune(cell)) {
 			t.Errorf("%q is read back as %q", cell, got)
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	dialect "github.com/sqlward/sqlward/policy/postgres"
 	"github.com/sqlward/sqlward/proxy/engine"
+	"github.com/sqlward/sqlward/proxy/roleapi/pglogin"
 	"github.com/sqlward/sqlward/wire"
 )
 
@@ -48,22 +48,9 @@ func (*Engine) ReplayedSettings(change engine.Change) []wire.Setting {
 
 // OpenWriter logs in to a script's session.
 func (e *Engine) OpenWriter(ctx context.Context, script *engine.Script) (engine.Writer, error) {
-	// Every setting is given, so that the user's PG* variables have no say.
-	config, err := pgconn.ParseConfig("host=sqlward port=5432 user=role password=secret sslmode=disable sslrootcert='' " +
-		"sslnegotiation=postgres channel_binding=disable require_auth=scram-sha-256 target_session_attrs=any connect_timeout=0")
+	config, err := pglogin.Config(script.Conn, script.Role, script.Password, script.Database)
 	if err != nil {
 		return nil, err
-	}
-	config.User, config.Password, config.Database, config.RuntimeParams = script.Role, script.Password, script.Database, nil
-	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
-	unused := make(chan net.Conn, 1)
-	unused <- script.Conn
-	close(unused)
-	config.DialFunc = func(context.Context, string, string) (net.Conn, error) {
-		if conn, ok := <-unused; ok {
-			return conn, nil
-		}
-		return nil, net.ErrClosed // pgconn dials again to cancel
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -29,6 +29,8 @@ type schemaBuilder struct {
 	// hiddenTypes are the row types of ungranted tables, which bear their names.
 	hiddenTypes map[policy.TypeID]bool
 	typeNames   map[uint32]string
+	// arrays has the array type of each type that has one.
+	arrays map[policy.TypeID]policy.TypeID
 }
 
 func grantedSchema(judge *policy.Judge) *roleapi.Schema {
@@ -84,11 +86,13 @@ func (b *schemaBuilder) sortTypes() {
 			b.hiddenTypes[relation.RowType] = true
 		}
 	}
+	b.arrays = map[policy.TypeID]policy.TypeID{}
 	for _, t := range b.judge.Catalog().Types {
+		b.arrays[t.ID] = t.Array
 		if b.hiddenTypes[t.Element] {
 			b.hiddenTypes[t.ID] = true
 		} else if t.Provenance != policy.UserDefined && !t.Composite {
-			b.typeNames[uint32(t.ID)] = t.Name
+			b.nameType(t.ID, t.Name)
 		}
 	}
 }
@@ -147,10 +151,19 @@ func (b *schemaBuilder) typeOf(column *policy.Column) string {
 	if strings.Contains(name, " ") {
 		name = shortTypes.Replace(name)
 	}
-	if id := uint32(column.TypeID); id != 0 && b.typeNames[id] == "" {
-		b.typeNames[id] = name
-	}
+	b.nameType(column.TypeID, name)
 	return name
+}
+
+// nameType also names the type's array. A type keeps the first name that it gets.
+func (b *schemaBuilder) nameType(id policy.TypeID, name string) {
+	if id == 0 || b.typeNames[uint32(id)] != "" {
+		return
+	}
+	b.typeNames[uint32(id)] = name
+	if array := b.arrays[id]; array != 0 {
+		b.typeNames[uint32(array)] = name + "[]"
+	}
 }
 
 func indexOf(relation *policy.Relation, from policy.Index) roleapi.Index {

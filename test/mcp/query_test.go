@@ -194,3 +194,29 @@ func TestExplain(t *testing.T) {
 		a.refused(t, "explain", args{"sql": failing, "analyze": true}, either(s, "21000", "1242"))
 	})
 }
+
+func TestJSONArrayBindsAsTheStatementWantsIt(t *testing.T) {
+	db := testdb.Get(t, testdb.Postgres18).Empty(t)
+	db.Exec(t, "CREATE TYPE mood AS ENUM ('calm', 'cross'); CREATE TABLE days (id int, mood mood, tags text[], doc jsonb)")
+	a := viaHTTP(t, startOpen(t, db), "writer")
+	tags := []any{`a"b\c`, "NULL", nil, "", " {x,y} "}
+	has(t, a.ask(t, "propose_change", args{"sql": "INSERT INTO days VALUES (1, 'calm', $1, $2)", "params": []any{tags, []int{1, 2}}}), "committed")
+	for _, c := range []struct {
+		sql, param, want string
+	}{
+		{"SELECT id FROM days WHERE id = ANY($1)", `[1, "2"]`, `[1]`},
+		{"SELECT count(*) FROM days WHERE id = ANY($1)", `[]`, `[0]`},
+		{"SELECT id FROM days WHERE mood = ANY($1)", `["calm"]`, `[1]`},
+		{"SELECT id FROM days WHERE doc = $1", `[1, 2]`, `[1]`},
+		{"SELECT to_jsonb(tags) = $1 FROM days", `["a\"b\\c", "NULL", null, "", " {x,y} "]`, `[true]`},
+		{"SELECT $1::int8[]", `[[9007199254740993], [null]]`, `["{{9007199254740993},{NULL}}"]`},
+		{"SELECT to_jsonb($1::jsonb[])", `["a", [1], {"b": true}]`, `["[\"a\", [1], {\"b\": true}]"]`},
+		{"SELECT $1::text", `[1]`, `["[1]"]`},
+	} {
+		if got := a.query(t, c.sql, json.RawMessage(c.param)); string(got.Rows[0]) != c.want {
+			t.Errorf("%s with %s gave %s", c.sql, c.param, got.Rows[0])
+		}
+	}
+	a.refused(t, "query", args{"sql": "SELECT nothing FROM days WHERE id = ANY($1)", "params": [][]int{{1}}}, "unknown_name")
+	a.stillAnswers(t)
+}
