@@ -86,7 +86,7 @@ func (s *survey) Rules() []draftRule {
 	return rules
 }
 
-// Pseudonyms gives the rules whose columns a role may match.
+// Pseudonyms gives the rules whose columns a role could be allowed to match.
 func (s *survey) Pseudonyms() []draftRule {
 	return slices.DeleteFunc(s.Rules(), func(r draftRule) bool { return r.Mask != policy.Pseudonym })
 }

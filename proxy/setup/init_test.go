@@ -72,7 +72,7 @@ func TestInit(t *testing.T) {
 		check(t, err)
 		wantRules(t, cfg.Connection("clinic"), clinicRules)
 		agent, people := cfg.Role("agent").On("clinic"), cfg.Role("people").On("clinic")
-		if agent.Mode != policy.Confirm || agent.Catalog || people.Mode != policy.ReadOnly || !people.Catalog || len(people.Match) != 2 {
+		if agent.Mode != policy.Confirm || agent.Catalog || people.Mode != policy.ReadOnly || !people.Catalog || len(agent.Match)+len(people.Match) > 0 {
 			t.Errorf("got the roles %+v and %+v", agent, people)
 		}
 		_, password := db.Login()
