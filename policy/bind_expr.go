@@ -26,6 +26,7 @@ func (b *binder) expr(e form.Expr, sc *scope, where string) value {
 		b.literals = append(b.literals, e.At)
 		return value{typ: b.schema.resolver.LiteralType(e), null: e.Kind == form.Null || e.Kind == form.Default}
 	case *form.Param:
+		b.noteParam(e)
 		return value{}
 	case *form.Call:
 		result, _ := b.call(e, sc)

@@ -81,11 +81,14 @@ func (b *binder) selectRows(s *form.Select, outer *scope) ([]column, *scope) {
 func (b *binder) outputs(list []form.Output, sc *scope) []column {
 	columns := make([]column, 0, len(list))
 	for _, output := range list {
-		first, mentions := len(columns), len(b.mentioned)
+		first, mentions, literals := len(columns), len(b.mentioned), len(b.literals)
 		computed := b.computing(func() { columns = b.appendExpanded(columns, output.Value, sc, "in an expression") })
 		for i := first; i < len(columns); i++ {
 			columns[i].secret = columns[i].secret.join(computed)
 			b.noteInputs(&columns[i].value, mentions)
+		}
+		if output.Guessed && b.spend(len(b.literals)-literals) {
+			b.naming = append(b.naming, b.literals[literals:]...)
 		}
 		if !isStar(output.Value) {
 			columns[first].name, columns[first].guessed = output.Name, output.Guessed

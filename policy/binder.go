@@ -57,6 +57,10 @@ type binder struct {
 	literals []int
 	examined map[int]bool
 	ranges   []KeyRange
+	// naming are the literals in outputs that the server names after their text. They matter once such a name has been tried.
+	naming           []int
+	triedGuessedName bool
+	params           map[int]paramUse
 
 	looksUpTypes, changesSetting, locks                                bool
 	needsPlan, needsParams, runsUserCode, changesIndirectly, secretive bool
@@ -245,7 +249,11 @@ func (b *binder) idleLiterals() (inert []int, ranges []KeyRange) {
 	for _, r := range b.ranges {
 		ends[r.Low], ends[r.High] = true, true
 	}
-	inert = slices.DeleteFunc(b.literals, func(at int) bool { return at < 0 || b.examined[at] })
+	slices.Sort(b.naming)
+	inert = slices.DeleteFunc(b.literals, func(at int) bool {
+		_, names := slices.BinarySearch(b.naming, at)
+		return at < 0 || b.examined[at] || names && b.triedGuessedName
+	})
 	slices.Sort(inert)
 	for at := range ends {
 		if _, idle := slices.BinarySearch(inert, at); !idle {

@@ -56,7 +56,8 @@ func NewCache(judge *Judge) *Cache {
 	return &Cache{judge: judge, entries: map[string]cacheEntry{}}
 }
 
-// Judge gives the verdict that the judge would. Only the offsets in Inert and Ranges may be those of another statement.
+// Judge gives the verdict that the judge would. Only the offsets in Inert and Ranges, and a name that MySQL makes
+// of an output's text, may be those of another statement.
 func (c *Cache) Judge(request Request) *Verdict {
 	if CheckText(request.SQL) != nil {
 		return c.judge.Judge(request)

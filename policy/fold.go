@@ -9,8 +9,9 @@ import (
 )
 
 // mayName reports whether the server could take a name for a column, and whether it is sure to.
-func (s *Schema) mayName(c *column, name string) (may, sure bool) {
-	if may = c.name == name; may || !s.traits.CaseBlindColumns {
+func (b *binder) mayName(c *column, name string) (may, sure bool) {
+	b.triedGuessedName = b.triedGuessedName || c.guessed
+	if may = c.name == name; may || !b.schema.traits.CaseBlindColumns {
 		return may, may && !c.guessed
 	}
 	if c.guessed && c.secret != nil && couldBeMadeUp(name) {

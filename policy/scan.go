@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -51,7 +52,7 @@ func (b *binder) guardScans(from *fromClause, where form.Expr, sc *scope) {
 		b.learn(f, known)
 	}
 	single := b.singleRows(from.tables, known)
-	b.needsPlan = slices.ContainsFunc(large, func(it *item) bool { return !single[it] && !b.readsFewRows(it, known) })
+	b.needsPlan = b.needsPlan || slices.ContainsFunc(large, func(it *item) bool { return !single[it] && !b.readsFewRows(it, known) })
 }
 
 // isLarge leaves a margin for an estimate that is out of date, and for a table that is read twice.
@@ -133,16 +134,44 @@ func (b *binder) narrow(k *bounds, op *form.Operator, c *column) {
 func (b *binder) isKeyValue(e form.Expr, c *column) bool {
 	switch e := e.(type) {
 	case *form.Param:
-		if types := b.request.ParamTypes; e.Number >= 1 && e.Number <= len(types) && TypeID(types[e.Number-1]) != c.typ {
-			return !slices.Contains(b.schema.traits.WideTypes, TypeID(types[e.Number-1]))
+		if types := b.request.ParamTypes; e.Number >= 1 && e.Number <= len(types) && types[e.Number-1] != 0 {
+			declared := TypeID(types[e.Number-1])
+			return declared == c.typ || !slices.Contains(b.schema.traits.WideTypes, declared)
 		}
-		return !b.executes && (isInteger(c.class) || !b.schema.traits.TypedParams)
+		return !b.executes && (isInteger(c.class) || !b.schema.traits.TypedParams) && b.takesKeysType(e)
 	case *form.Literal:
 		return e.Kind == form.String || e.Kind == form.Integer && isInteger(c.class)
 	case *form.Cast:
 		return c.typ != 0 && b.typeNamed(e.Type) == c.typ && b.isKeyValue(e.Value, c)
 	}
 	return false
+}
+
+// A paramUse is what has been seen of one parameter.
+type paramUse struct {
+	first *form.Param
+	// repeated says that it stands in another place too, and isKey that a scan was taken to be bounded by it.
+	repeated, isKey bool
+}
+
+// noteParam asks for a plan if a key's parameter turns up again, since the server may take its type from there.
+func (b *binder) noteParam(e *form.Param) {
+	if b.params == nil {
+		b.params = map[int]paramUse{}
+	}
+	use := b.params[e.Number]
+	use.first = cmp.Or(use.first, e)
+	use.repeated = use.repeated || use.first != e
+	b.params[e.Number], b.needsPlan = use, b.needsPlan || use.isKey && use.repeated
+}
+
+// takesKeysType reports whether a parameter has, so far, nowhere but its comparison with a key to get a type from.
+func (b *binder) takesKeysType(e *form.Param) bool {
+	b.noteParam(e)
+	use := b.params[e.Number]
+	use.isKey = true
+	b.params[e.Number] = use
+	return !use.repeated
 }
 
 func isInteger(class Class) bool { return class >= ClassInt8 && class <= ClassInt64 }

@@ -123,7 +123,7 @@ func (b *binder) searchColumns(s *search, visible []ref, name string) {
 	for _, r := range visible {
 		c := r.column()
 		s.open = s.open || c.open
-		if may, sure := b.schema.mayName(c, name); may {
+		if may, sure := b.mayName(c, name); may {
 			s.add(r.value(), sure)
 		}
 	}
@@ -152,7 +152,7 @@ func (b *binder) searchBare(name string, sc *scope) search {
 func (b *binder) searchOutputs(s *search, outputs []column, name string, decisive bool) {
 	b.spend(len(outputs))
 	for i := range outputs {
-		if may, sure := b.schema.mayName(&outputs[i], name); may {
+		if may, sure := b.mayName(&outputs[i], name); may {
 			s.add(outputs[i].value, decisive && sure)
 		}
 	}
@@ -188,7 +188,7 @@ func (b *binder) searchItems(name string, items []*item) search {
 		b.spend(len(it.columns))
 		for i := range it.columns {
 			s.open = s.open || it.columns[i].open
-			if may, sure := b.schema.mayName(&it.columns[i], name); may {
+			if may, sure := b.mayName(&it.columns[i], name); may {
 				s.add(ref{it, i}.value(), sure)
 			}
 		}

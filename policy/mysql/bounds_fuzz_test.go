@@ -27,7 +27,9 @@ func FuzzBounds(f *testing.F) {
 		f.Add(seed[0], seed[1], seed[2], seed[3], seed[4])
 	}
 	f.Fuzz(func(t *testing.T, start, opening, middle, closing, end string) {
-		times := func(n int) string { return start + strings.Repeat(opening, n) + middle + strings.Repeat(closing, n) + end }
+		times := func(n int) string {
+			return start + strings.Repeat(opening, n) + middle + strings.Repeat(closing, n) + end
+		}
 		if depthOf(times(4)) <= depthOf(times(2)) {
 			return
 		}

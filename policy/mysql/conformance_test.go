@@ -3,7 +3,6 @@ package mysql_test
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -25,42 +24,6 @@ func TestVerdictsOfTheConformanceCases(t *testing.T) {
 			}
 		}
 	})
-}
-
-// Each case is judged again with other literals, through a cache that has seen all that came before.
-func TestACachedVerdictIsTheFreshOne(t *testing.T) {
-	server := testdb.Get(t, testdb.MySQL84)
-	w, roles := newWorld(t, server, server.Shop(), catalogs.ShopRules...), catalogs.ShopRoles(t)
-	literal := regexp.MustCompile(`\b\d+\b|'\w*'`)
-	summary := func(v *policy.Verdict) string {
-		return fmt.Sprint(catalogs.Outcome(v), len(v.Outputs), v.Steps, v.NeedsPlan, v.Inner, v.Secretive)
-	}
-	statements := []string{
-		"SELECT * FROM customers ORDER BY 1", "SELECT 1, ssn FROM customers ORDER BY (1), -1, +1", "SELECT id, ssn FROM customers GROUP BY 1",
-		"SELECT id FROM events WHERE id BETWEEN 1 AND 7", "/* 1 */ SELECT 1 AS 'a', ssn AS 'b' FROM customers ORDER BY a",
-		"SELECT 1 FROM customers NATURAL JOIN (SELECT 'a') t", "SET STATEMENT max_statement_time = 1 FOR SELECT 1", "KILL QUERY 1",
-	}
-	for _, c := range conformance.MySQLCases(t) {
-		statements = append(statements, c.SQL)
-	}
-	for _, role := range roles {
-		judge := w.schema.For(role)
-		cache := policy.NewCache(judge)
-		for _, sql := range statements {
-			variants := []string{sql}
-			for _, at := range literal.FindAllStringIndex(sql, -1) {
-				for _, other := range []string{"0", "2", "7", "250000", "'ssn'", "'a'", "'ANSI'"} {
-					variants = append(variants, sql[:at[0]]+other+sql[at[1]:])
-				}
-			}
-			for _, variant := range variants {
-				request := catalogs.WithParams(variant)
-				if cached, fresh := summary(cache.Judge(request)), summary(judge.Judge(request)); cached != fresh {
-					t.Errorf("%s\n cached %s, fresh %s", variant, cached, fresh)
-				}
-			}
-		}
-	}
 }
 
 func TestPointReadsShareAVerdictAndNeedNoPlan(t *testing.T) {

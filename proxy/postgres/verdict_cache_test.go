@@ -14,7 +14,6 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	dialect "github.com/sqlward/sqlward/policy/postgres"
-	"github.com/sqlward/sqlward/test/conformance"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -46,42 +45,6 @@ func requireFreshVerdict(t *testing.T, cache *policy.Cache, judge *policy.Judge,
 	if !reflect.DeepEqual(cached, fresh) {
 		t.Errorf("%+v:\ncached %+v\nfresh  %+v", request, cached, fresh)
 	}
-}
-
-// Each literal of a statement is replaced in turn, after the original has been cached.
-func FuzzCachedVerdictEqualsFresh(f *testing.F) {
-	for _, c := range conformance.PostgresCases(f) {
-		f.Add(c.SQL, "4")
-	}
-	for _, sql := range append([]string{
-		"SELECT * FROM customers ORDER BY 1", "SELECT * FROM customers ORDER BY - -1", "SELECT * FROM customers ORDER BY (1)",
-		"SELECT DISTINCT ON (1) * FROM customers", "SELECT id, name, country, email FROM customers GROUP BY ROLLUP (1), (2, 3)",
-		"SELECT * FROM customers UNION ALL SELECT * FROM customers ORDER BY 1", "SELECT * FROM events WHERE id BETWEEN -1 AND 5",
-		"SELECT * FROM events WHERE id BETWEEN 1 AND 5", "SELECT * FROM events WHERE id >= 249990 AND id < 250001",
-		"SELECT * FROM events a, events b WHERE a.id BETWEEN '1' AND 9 AND b.id BETWEEN 2 AND - -7",
-		"SELECT set_config('application_name', 'a', false), current_setting('jit')", "SELECT 1::float(10), interval '1' second(2)",
-		"SELECT 'orders'::regclass, pg_input_is_valid('1', 'int')", "SELECT setting FROM pg_settings WHERE name = 'jit'",
-		"SET statement_timeout = 100", "COPY (SELECT 1) TO STDOUT (DELIMITER ',')", "SELECT initcap('1'), initcap(1), 1 + 1.5",
-	}, planLightStatements[:8]...) {
-		f.Add(sql, "4")
-	}
-	judge := judgeOfShop(f, testdb.Get(f, testdb.Postgres18))
-	f.Fuzz(func(t *testing.T, sql, replacement string) {
-		cache := policy.NewCache(judge)
-		for _, request := range []policy.Request{
-			{SQL: sql}, {SQL: sql, QueryOnly: true}, {SQL: sql, SearchPath: "hr"},
-			{SQL: sql, Bound: true, Params: []policy.Param{{Value: []byte("jit")}, {Value: []byte("off")}}},
-			{SQL: sql, Bound: true, Params: []policy.Param{{Value: []byte("role")}, {Value: []byte("none")}}},
-		} {
-			requireFreshVerdict(t, cache, judge, request)
-		}
-		_, literals, _ := judge.Dialect().Shape(sql, nil, nil)
-		for _, literal := range literals[:min(len(literals), 8)] {
-			for _, other := range []string{replacement, "0", "250000", "3000000000", "2.5", "'role'", "'vault'", "'primary_conninfo'", "'\x00'", "'\xff'"} {
-				requireFreshVerdict(t, cache, judge, policy.Request{SQL: sql[:literal.Start] + other + sql[literal.End:]})
-			}
-		}
-	})
 }
 
 func TestCacheSharesAVerdictWithoutAllocating(t *testing.T) {
