@@ -39,9 +39,7 @@ client_tls_cert_file = ` + certFile + `
 client_tls_key_file = ` + keyFile + "\n"
 
 func pgbouncerCommand(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
-	program, err := install.Package{
-		Name: "pgbouncer", File: "pgbouncer", Dirs: []string{"/usr/sbin"}, Apt: []string{"pgbouncer"}, Brew: "pgbouncer",
-	}.Get(ctx)
+	program, err := install.PgBouncer.Get(ctx)
 	dbHost, dbPort := hostAndPort(db.Addr())
 	host, port := hostAndPort(addr)
 	user, password := db.Login()

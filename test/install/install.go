@@ -36,6 +36,9 @@ type Package struct {
 // HAProxy is the benchmarks' plain relay, and the balancer before a fleet.
 var HAProxy = Package{Name: "haproxy", File: "haproxy", Dirs: []string{"/usr/sbin"}, Apt: []string{"haproxy"}, Brew: "haproxy"}
 
+// PgBouncer is the benchmarks' plain pooler, and an upstream that sqlward must refuse.
+var PgBouncer = Package{Name: "pgbouncer", File: "pgbouncer", Dirs: []string{"/usr/sbin"}, Apt: []string{"pgbouncer"}, Brew: "pgbouncer"}
+
 // A Tool is a file of an installed package.
 type Tool struct {
 	Path string
