@@ -17,6 +17,9 @@ const (
 	bulkBuffer  = 128 << 10
 )
 
+// FullSize is enough to be worth a write of its own.
+const FullSize = bulkBuffer / 2
+
 var bulkBuffers = sync.Pool{New: func() any { return new([bulkBuffer]byte) }}
 
 // A Stream buffers both directions of a connection, so that messages can be relayed without being copied out.
@@ -68,6 +71,9 @@ func (s *Stream) Next(n int) ([]byte, error) {
 	s.next += len(data)
 	return data, err
 }
+
+// Skip marks n of the Buffered bytes as read.
+func (s *Stream) Skip(n int) { s.next += n }
 
 // Discard drops n bytes without ever holding them all.
 func (s *Stream) Discard(n int) error {
@@ -131,18 +137,25 @@ func (s *Stream) PeerGone() bool {
 }
 
 // Write buffers data until Flush.
-func (s *Stream) Write(data []byte) {
-	if len(s.out)+len(data) > cap(s.out) && cap(s.out) < bulkBuffer {
+func (s *Stream) Write(data []byte) { s.out = append(s.Outgoing(len(data)), data...) }
+
+// Outgoing lends out what waits for Flush, so that about so many more bytes can be built in place.
+// SetOutgoing must take it back before the stream is next written.
+func (s *Stream) Outgoing(more int) []byte {
+	if len(s.out)+more > cap(s.out) && cap(s.out) < bulkBuffer {
 		s.out = borrow(s.out)
 	}
-	s.out = append(s.out, data...)
+	return s.out
 }
+
+// SetOutgoing takes back what Outgoing lent, with whatever was appended.
+func (s *Stream) SetOutgoing(out []byte) { s.out = out }
 
 // Unsent counts the bytes that wait for Flush.
 func (s *Stream) Unsent() int { return len(s.out) }
 
-// Full reports whether enough is buffered to be worth a write of its own.
-func (s *Stream) Full() bool { return len(s.out) >= bulkBuffer/2 }
+// Full reports whether FullSize is buffered.
+func (s *Stream) Full() bool { return len(s.out) >= FullSize }
 
 // Flush sends what was written.
 func (s *Stream) Flush() error {

@@ -96,9 +96,9 @@ type column struct {
 	field      wire.Field
 	valueType
 	collation uint16
+	charset   textCode
 
-	mask    wire.Mask
-	charset textCode
+	mask wire.Mask
 }
 
 // The fixed part that ends a definition, and the places of its fields.
@@ -136,6 +136,7 @@ func (c *column) define(definition []byte, names textCode) bool {
 	c.definition, c.name = append(c.definition[:0], definition...), name
 	c.valueType = valueType{fixed[atType], binary.LittleEndian.Uint16(fixed[atFlags:])&mysql.UNSIGNED_FLAG != 0}
 	c.collation = binary.LittleEndian.Uint16(fixed[atCollation:])
+	c.charset = textCode{charsetOf(c.collation) == latin1}
 	c.field = wire.Field{Schema: schema, Table: table, Column: origin, Class: integerClasses[c.code]}
 	if c.isString() && c.collation != collationBinary {
 		c.field.Class = wire.ClassText

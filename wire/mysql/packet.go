@@ -72,11 +72,15 @@ func readPacket(from *wire.Stream, limit int) (packet, error) {
 func writePacket(to *wire.Stream, sequence uint8, payload []byte) uint8 {
 	for size := maxFrame; size == maxFrame; sequence++ {
 		size = min(len(payload), maxFrame)
-		to.Write([]byte{byte(size), byte(size >> 8), byte(size >> 16), sequence})
-		to.Write(payload[:size])
+		to.SetOutgoing(append(appendHeader(to.Outgoing(headerSize+size), size, sequence), payload[:size]...))
 		payload = payload[size:]
 	}
 	return sequence
+}
+
+// appendHeader starts a frame.
+func appendHeader(out []byte, size int, sequence uint8) []byte {
+	return append(out, byte(size), byte(size>>8), byte(size>>16), sequence)
 }
 
 // A reader takes fields from a payload. Past the end it gives zeros, and remembers that it did.
@@ -113,12 +117,30 @@ func (r *reader) length() uint64 {
 }
 
 // string reads a length-encoded string.
-func (r *reader) string() []byte { return r.take(int(r.length())) }
+func (r *reader) string() []byte {
+	if text, ok := r.shortString(); ok {
+		return text
+	}
+	return r.take(int(r.length()))
+}
+
+// shortString reads a string whose length is one byte, as that of most cells is. It is small enough to be inlined.
+func (r *reader) shortString() (text []byte, ok bool) {
+	if len(r.rest) == 0 || r.rest[0] >= nullCell || int(r.rest[0]) >= len(r.rest) {
+		return nil, false
+	}
+	end := 1 + int(r.rest[0])
+	text, r.rest = r.rest[1:end:end], r.rest[end:]
+	return text, true
+}
 
 // whole reports whether the fields were all there, and nothing else.
 func (r *reader) whole() bool { return !r.overrun && len(r.rest) == 0 }
 
 func appendString[Text string | []byte](out []byte, text Text) []byte {
+	if len(text) < nullCell {
+		return append(append(out, byte(len(text))), text...)
+	}
 	return append(mysql.AppendLengthEncodedInteger(out, uint64(len(text))), text...)
 }
 

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"bytes"
 	"context"
 	"time"
 
@@ -52,21 +53,54 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 		case filter.Keep != nil && !filter.Keep(string(s.output.decode(s.rows.firstCell(p.payload)))):
 			continue
 		}
-		row := p.payload
-		if s.rows.masked {
-			var ok bool
-			if s.scratch, ok = s.rows.mask(s.scratch[:0], row); !ok {
-				return ending{}, breakdown{errBadAnswer}
-			}
-			row = s.scratch
+		if err = s.relayRow(r, p.payload); err == nil && filter.Keep == nil {
+			err = s.relayArrived(r)
 		}
-		if refusal := r.meter.AddRow(limits, len(row)); refusal != nil {
-			return ending{}, s.abandon(refusal)
-		}
-		if s.reply(row); s.client.Full() && s.client.Flush() != nil {
+		switch {
+		case endsSession(err):
+			return ending{}, err
+		case err != nil:
+			return ending{}, s.abandon(err)
+		case s.client.Full() && s.client.Flush() != nil:
 			return ending{}, breakdown{wire.ErrClientGone}
 		}
 	}
+}
+
+// relayArrived relays the rows of ordinary size that have arrived whole, at a fraction of the cost of receiving each.
+func (s *session) relayArrived(r *run) error {
+	for in := s.server.Buffered(); len(in) > headerSize && !s.client.Full(); in = s.server.Buffered() {
+		end := headerSize + payloadSize(in)
+		if end == headerSize || end > min(len(in), minPacketLimit) || in[headerSize] == mysql.EOF_HEADER || in[headerSize] == mysql.ERR_HEADER {
+			break
+		}
+		s.server.Skip(end)
+		if err := s.relayRow(r, in[headerSize:end]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// relayRow masks and counts a row, and queues it for the client.
+func (s *session) relayRow(r *run, row []byte) error {
+	out := s.client.Outgoing(headerSize + len(row))
+	grown, ok := s.rows.appendRow(appendHeader(out, 0, 0), row)
+	if !ok {
+		return breakdown{errBadAnswer}
+	}
+	masked := grown[len(out)+headerSize:]
+	if refusal := r.meter.AddRow(s.terms.Limits, len(masked)); refusal != nil {
+		return refusal
+	}
+	if len(masked) >= maxFrame {
+		s.reply(bytes.Clone(masked)) // it needs several frames
+		return nil
+	}
+	appendHeader(grown[:len(out)], len(masked), s.sequence)
+	s.client.SetOutgoing(grown)
+	s.sequence++
+	return nil
 }
 
 // describe sends the client the start of a result.

@@ -53,7 +53,7 @@ func (d *description) useMasks(filter wire.Filter) {
 	}
 	for i, mask := range masks {
 		if c := &d.columns[i]; mask != nil {
-			c.mask, c.charset, d.masked = mask, textCode{charsetOf(c.collation) == latin1}, true
+			c.mask, d.masked = mask, true
 		}
 	}
 }
@@ -112,14 +112,22 @@ func (d *description) firstCell(row []byte) []byte {
 	return value
 }
 
-// mask appends a row with its stand-ins to an empty buffer, copying the runs between masked cells whole.
+// appendRow appends a row with its stand-ins, copying the runs between masked cells whole.
 // It reports whether the row matched its description.
-func (d *description) mask(out, row []byte) ([]byte, bool) {
-	cells := d.cellsOf(row)
+func (d *description) appendRow(out, row []byte) ([]byte, bool) {
+	if !d.masked {
+		return append(out, row...), true
+	}
+	start, cells := len(out), d.cellsOf(row)
 	out = append(out, cells.nulls...)
 	uncopied := cells.rest
 	for i := range d.columns {
 		c, from := &d.columns[i], cells.rest
+		if c.mask == nil && !d.binary {
+			if _, skipped := cells.shortString(); skipped {
+				continue
+			}
+		}
 		value, null := cells.next(i, c)
 		if c.mask == nil || null {
 			continue
@@ -129,7 +137,7 @@ func (d *description) mask(out, row []byte) ([]byte, bool) {
 		switch standIn, null := d.standInFor(c, value); {
 		case null && d.binary:
 			at, bit := nullBit(i)
-			out[at] |= bit
+			out[start+at] |= bit
 		case null:
 			out = append(out, nullCell)
 		case d.binary:

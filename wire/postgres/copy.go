@@ -11,58 +11,58 @@ const binaryCopyHeaderSize = 19
 
 var binaryCopyTrailer = []byte{0xff, 0xff}
 
-// filterCopyData masks one row of COPY's output, which the server always sends as one message.
-// The header and trailer go straight to the client, since they are not rows.
-func (s *session) filterCopyData(p *portal, message []byte) ([]byte, error) {
-	format, columns := p.statement.Order().Copy, p.rows.columns
+// appendCopyData is appendRow for COPY's output, where the server always sends a row as one message.
+// The header and trailer are not rows.
+func (s *session) appendCopyData(out []byte, p *portal, message []byte) (_ []byte, counts bool, err error) {
+	format := p.statement.Order().Copy
 	if format == nil {
-		return nil, errBadRow
+		return nil, false, errBadRow
 	}
 	first := !s.page.copyStarted
 	s.page.copyStarted = true
-	row, out := message[headerSize:], s.begin(msgCopyData)
-	if first && format.Binary && len(row) >= binaryCopyHeaderSize {
-		row, out = row[binaryCopyHeaderSize:], append(out, row[:binaryCopyHeaderSize]...)
+	start, at := len(out), headerSize
+	if first && format.Binary && len(message) >= headerSize+binaryCopyHeaderSize {
+		at += binaryCopyHeaderSize
 	}
 	switch {
-	case first && format.Header, format.Binary && bytes.Equal(row, binaryCopyTrailer):
-		s.client.Write(message)
-		return nil, nil
-	case len(columns) == 0:
-		return message, nil
+	case first && format.Header, format.Binary && bytes.Equal(message[at:], binaryCopyTrailer):
+		return append(out, message...), false, nil
+	case len(p.rows.columns) == 0:
+		return append(out, message...), true, nil
 	case format.Binary:
-		return s.maskCells(out, row, columns)
+		out, err = appendMasked(out, message, at, p.rows.columns)
+	default:
+		out, err = p.rows.appendLine(append(out, message[:at]...), bytes.TrimSuffix(message[at:], []byte("\n")), format)
 	}
-	out, err := maskLine(out, bytes.TrimSuffix(row, []byte("\n")), columns, format)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	return s.keepScratch(setLength(out)), nil
+	setLength(out[start:])
+	return out, true, nil
 }
 
-// maskLine appends a line of text or CSV. A masked field is written from its stand-in alone,
+// appendLine masks a line of text or CSV. A masked field is written from its stand-in alone,
 // so that not even its quoting tells of the real value.
-func maskLine(out, line []byte, columns []column, format *wire.CopyFormat) ([]byte, error) {
+func (f *rowFilter) appendLine(out, line []byte, format *wire.CopyFormat) ([]byte, error) {
 	decode, encode := decodeText, appendText
 	if format.CSV {
 		decode, encode = decodeCSV, appendCSV
 	}
-	var value, standIn []byte
-	for i := range columns {
+	for i := range f.columns {
 		var size int
-		value, size = decode(value[:0], line, format)
-		field, last := line[:size], i == len(columns)-1
+		f.value, size = decode(f.value[:0], line, format)
+		field, last := line[:size], i == len(f.columns)-1
 		if last != (size == len(line)) {
 			return nil, errBadRow
 		}
-		if columns[i].mask == nil || string(field) == format.Null {
+		if f.columns[i].mask == nil || string(field) == format.Null {
 			out = append(out, field...)
 		} else {
 			var null bool
-			if standIn, null = columns[i].appendStandIn(standIn[:0], value); null {
+			if f.standIn, null = f.columns[i].appendStandIn(f.standIn[:0], f.value); null {
 				out = append(out, format.Null...)
 			} else {
-				out = encode(out, standIn, format)
+				out = encode(out, f.standIn, format)
 			}
 		}
 		if !last {

@@ -140,7 +140,7 @@ func (r *reader) int32() int {
 // cell takes a value with its length before it.
 func (r *reader) cell() (value []byte, null bool) {
 	size := r.int32()
-	if size == -1 {
+	if size == nullSize {
 		return nil, true
 	}
 	return r.take(size), false

@@ -13,6 +13,9 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
+// nullSize stands for the length of NULL.
+const nullSize = -1
+
 var errBadRow = errors.New("the database sent a row that does not match its description")
 
 // A rowFilter is what is done to the rows of one portal.
@@ -22,6 +25,8 @@ type rowFilter struct {
 	// columns is empty if none is masked.
 	columns []column
 	plan    func(row []byte) ([]byte, bool)
+	// value and standIn are reused from one field of COPY's text to the next.
+	value, standIn []byte
 }
 
 // onDescription has the guard check a RowDescription and choose the masks.
@@ -89,88 +94,122 @@ func (s *session) markMasks(columns []column) {
 	}
 }
 
-// onRow masks, counts and relays one DataRow or CopyData.
+// onRow handles a DataRow or CopyData.
 func (s *session) onRow(reply *expected, size int) error {
-	limits := s.terms.Limits
-	if !s.failed && !reply.own && int64(size-headerSize) > limits.Bytes {
+	if limits := s.terms.Limits; !s.failed && !reply.own && int64(size-headerSize) > limits.Bytes {
 		s.stop(reply, limits.TooManyBytes())
 	}
 	if s.failed || reply.own && reply.value == nil {
 		return s.server.Discard(size)
 	}
-	row, err := s.server.Next(size)
-	if err != nil {
+	row, err := s.server.Peek(size)
+	switch {
+	case err != nil:
 		return err
-	}
-	if reply.own {
-		fields := fieldsOf(row)
-		fields.uint16()
-		value, _ := fields.cell()
-		*reply.value = bytes.Clone(value)
+	case reply.own:
+		*reply.value = bytes.Clone(firstCell(row))
+		s.server.Skip(size)
 		return nil
-	}
-	p := reply.portal
-	if p == nil || !p.rows.checked {
+	case reply.portal == nil || !reply.portal.rows.checked:
 		return errBadRow
 	}
-	if row, err = s.filterRow(p, row); row == nil {
-		return err
-	}
-	if refusal := p.source().meter.AddRow(limits, len(row)-headerSize); refusal != nil {
+	err = s.relayRows(reply.portal)
+	if refusal, stopped := errors.AsType[*wire.Refusal](err); stopped {
 		s.stop(reply, refusal)
 		return nil
 	}
-	s.page.rows++
-	s.client.Write(row)
+	return err
+}
+
+// relayRows masks, counts and relays the next row, and those that have arrived whole behind it.
+func (s *session) relayRows(p *portal) error {
+	limits, meter := s.terms.Limits, &p.source().meter
+	in := s.server.Buffered()
+	kind, out := in[0], s.client.Outgoing(len(in))
+	for more := true; more; more = len(out) < wire.FullSize && startsWhole(in, kind, limits.Bytes) {
+		size := messageSize(in)
+		s.server.Skip(size)
+		grown, counts, err := s.appendRow(out, p, in[:size])
+		if err != nil {
+			return err
+		}
+		if counts {
+			if refusal := meter.AddRow(limits, len(grown)-len(out)-headerSize); refusal != nil {
+				return refusal
+			}
+			s.page.rows++
+		}
+		in, out = in[size:], grown
+		s.client.SetOutgoing(out)
+	}
 	return nil
 }
 
-// filterRow gives the row as the client may see it, or nil if there is none to count and send.
-func (s *session) filterRow(p *portal, row []byte) ([]byte, error) {
+// startsWhole reports whether the bytes start with a whole message of that kind, with a body of at most that size.
+func startsWhole(in []byte, kind byte, most int64) bool {
+	if len(in) < headerSize || in[0] != kind {
+		return false
+	}
+	size := messageSize(in)
+	return headerSize <= size && size <= len(in) && int64(size-headerSize) <= most
+}
+
+// appendRow appends a message as the client may see it, and reports whether that counts as a row.
+func (s *session) appendRow(out []byte, p *portal, row []byte) (_ []byte, counts bool, err error) {
+	start := len(out)
 	switch {
 	case row[0] == msgCopyData:
-		return s.filterCopyData(p, row)
+		return s.appendCopyData(out, p, row)
 	case p.rows.plan != nil:
-		fields := fieldsOf(row)
-		fields.uint16()
-		line, _ := fields.cell()
-		safe, keep := p.rows.plan(line)
+		safe, keep := p.rows.plan(firstCell(row))
 		if !keep {
-			return nil, nil
+			return out, false, nil
 		}
-		rebuilt := binary.BigEndian.AppendUint32(append(s.begin(msgDataRow), 0, 1), uint32(len(safe)))
-		return setLength(append(rebuilt, safe...)), nil
+		out = append(binary.BigEndian.AppendUint32(append(out, msgDataRow, 0, 0, 0, 0, 0, 1), uint32(len(safe))), safe...)
 	case len(p.rows.columns) == 0:
-		return row, nil
-	}
-	return s.maskCells(s.begin(msgDataRow), row[headerSize:], p.rows.columns)
-}
-
-// maskCells finishes a message with a row's count and cells, copying the runs between masked ones whole.
-func (s *session) maskCells(out, row []byte, columns []column) ([]byte, error) {
-	fields := reader{rest: row}
-	if fields.uint16() != len(columns) {
-		return nil, errBadRow
-	}
-	uncopied := row
-	for i := range columns {
-		from := fields.rest
-		if value, null := fields.cell(); columns[i].mask != nil && !null {
-			out = append(out, uncopied[:len(uncopied)-len(from)]...)
-			out = columns[i].appendCell(out, value)
-			uncopied = fields.rest
+		return append(out, row...), true, nil
+	default:
+		if out, err = appendMasked(out, row, headerSize, p.rows.columns); err != nil {
+			return nil, false, err
 		}
 	}
-	if !fields.whole() {
-		return nil, errBadRow
-	}
-	return s.keepScratch(setLength(append(out, uncopied...))), nil
+	setLength(out[start:])
+	return out, true, nil
 }
 
-// keepScratch holds on to a buffer that has grown, so that wide rows don't each allocate.
-func (s *session) keepScratch(message []byte) []byte {
-	if cap(message) <= maxUnanswered*2 {
-		s.scratch = message
+func firstCell(row []byte) []byte {
+	fields := fieldsOf(row)
+	fields.uint16()
+	value, _ := fields.cell()
+	return value
+}
+
+// appendMasked appends a message whose count and cells start at an offset, copying the runs between masked cells whole.
+// It does without a reader, which would double its time.
+func appendMasked(out, message []byte, at int, columns []column) ([]byte, error) {
+	if len(message) < at+2 || int(binary.BigEndian.Uint16(message[at:])) != len(columns) {
+		return nil, errBadRow
 	}
-	return message
+	at += 2
+	copied := 0
+	for i := range columns {
+		if len(message) < at+4 {
+			return nil, errBadRow
+		}
+		cell, size := at, int(int32(binary.BigEndian.Uint32(message[at:])))
+		if at += 4; size == nullSize {
+			continue
+		}
+		if size < 0 || size > len(message)-at {
+			return nil, errBadRow
+		}
+		if at += size; columns[i].mask != nil {
+			out = columns[i].appendCell(append(out, message[copied:cell]...), message[cell+4:at])
+			copied = at
+		}
+	}
+	if at != len(message) {
+		return nil, errBadRow
+	}
+	return append(out, message[copied:]...), nil
 }
