@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"maps"
 	"slices"
@@ -64,6 +63,3 @@ func (s *Server) reachable(ctx context.Context) map[string]bool {
 
 // Metrics are the server's counters.
 func (s *Server) Metrics() *metrics.Metrics { return s.metrics }
-
-// Certificate is the one that every listener shows just now. It is nil without TLS, and before Listen.
-func (s *Server) Certificate() *tls.Certificate { return s.certificate.Load().Certificate() }

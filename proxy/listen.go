@@ -2,38 +2,43 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"time"
 
 	"github.com/sqlward/sqlward/proxy/certs"
 	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/ports"
 	"github.com/sqlward/sqlward/proxy/throttle"
 )
 
-// acceptPause is the wait after a failed accept, which mostly means that the process is out of files.
-const acceptPause = 50 * time.Millisecond
+const (
+	// acceptPause is the wait after a failed accept, which mostly means that the process is out of files.
+	acceptPause = 50 * time.Millisecond
+	// drainPoll is how often Drain looks whether the last session has gone.
+	drainPoll = 5 * time.Millisecond
+)
 
 // Listen tries each connection's catalog once, then opens the wire ports. They are served until StopAccepting or Close.
-func (s *Server) Listen(ctx context.Context) error {
+func (s *Server) Listen(ctx context.Context) (err error) {
 	s.reloadMu.Lock()
 	defer s.reloadMu.Unlock()
 	defer context.AfterFunc(ctx, s.endLife)() // so that Ctrl-C need not wait for a silent upstream
-	certificate, err := s.loadCertificate(s.Config())
-	if err != nil {
+	listening := *s.lineup.Load()
+	if listening.certificate, err = s.loadCertificate(listening.config); err != nil {
 		return err
 	}
-	s.certificate.Store(certificate)
+	s.lineup.Store(&listening)
 	var loading sync.WaitGroup
-	for _, c := range s.lineup.Load().connections {
+	for _, c := range listening.connections {
 		loading.Go(func() { c.home.fresh() })
 	}
 	loading.Wait()
 	s.startHistory()
-	s.listeners = map[string]net.Listener{}
-	return s.openListeners(ctx, s.Config())
+	s.ports = &ports.Set{Serve: s.servePort}
+	return s.ports.Settle(ctx, listening.addresses()...)
 }
 
 // loadCertificate gives nil for a config without one.
@@ -44,30 +49,14 @@ func (s *Server) loadCertificate(cfg *config.Config) (*certs.Holder, error) {
 	return certs.Load(cfg.TLS.Cert, cfg.TLS.Key, s.log)
 }
 
-func (s *Server) openListeners(ctx context.Context, cfg *config.Config) error {
-	for _, c := range cfg.Connections {
-		if c.Listen == "" || s.listeners[c.Listen] != nil {
-			continue
-		}
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Listen)
-		if err != nil {
-			return fmt.Errorf("connection %s: %w", c.Name, err)
-		}
-		s.listeners[c.Listen] = listener
-		context.AfterFunc(s.portsOpen, func() { _ = listener.Close() })
-		s.log.Info("listening", "connection", c.Name, "engine", c.Engine, "address", listener.Addr().String(), "tls", cfg.TLS.Cert != "")
-		s.spawn(func() { s.accept(listener, c.Listen) })
-	}
-	return nil
-}
+// Certificate is the one that every listener shows just now. It is nil without TLS, and before Listen.
+func (s *Server) Certificate() *tls.Certificate { return s.lineup.Load().certificate.Certificate() }
 
-func (s *Server) closeUnusedListeners() {
-	for address, listener := range s.listeners {
-		if s.lineup.Load().listeningAt(address) == nil {
-			_ = listener.Close()
-			delete(s.listeners, address)
-		}
+func (l *lineup) addresses() (all []string) {
+	for _, c := range l.config.Connections {
+		all = append(all, c.Listen)
 	}
+	return all
 }
 
 func (l *lineup) listeningAt(address string) *connection {
@@ -79,7 +68,15 @@ func (l *lineup) listeningAt(address string) *connection {
 	return nil
 }
 
-func (s *Server) accept(listener net.Listener, address string) {
+func (s *Server) servePort(address string, listener net.Listener) {
+	now := s.lineup.Load()
+	c := now.listeningAt(address).config
+	s.log.Info("listening", "connection", c.Name, "engine", c.Engine, "address", listener.Addr().String(), "tls", now.certificate != nil)
+	context.AfterFunc(s.portsOpen, func() { _ = listener.Close() })
+	s.spawn(func() { s.accept(address, listener) })
+}
+
+func (s *Server) accept(address string, listener net.Listener) {
 	for {
 		client, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -90,14 +87,15 @@ func (s *Server) accept(listener net.Listener, address string) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		go s.servePort(address, client)
+		go s.serveAt(address, client)
 	}
 }
 
-func (s *Server) servePort(address string, client net.Conn) {
+func (s *Server) serveAt(address string, client net.Conn) {
+	now := s.lineup.Load()
 	g := &gate{
-		connection: s.lineup.Load().listeningAt(address), origin: &Origin{Client: client.RemoteAddr().String()},
-		certificate: s.Certificate(), welcome: s.portsOpen,
+		connection: now.listeningAt(address), origin: &Origin{Client: client.RemoteAddr().String()},
+		certificate: now.certificate.Certificate(), welcome: s.portsOpen,
 	}
 	ctx, evict := context.WithCancel(s.life)
 	defer evict()
@@ -129,4 +127,21 @@ func (s *Server) serve(ctx context.Context, client net.Conn, g *gate) {
 	if err := c.engine.Serve(ctx, client, g); err != nil && ctx.Err() == nil {
 		s.log.Debug("session ended", "connection", c.config.Name, "client", g.origin.Client, "error", err)
 	}
+}
+
+// StopAccepting closes the wire ports and turns the server unready. Each session that came through a port
+// is told why and closed, as soon as it is outside a transaction. Attached sessions go on.
+func (s *Server) StopAccepting() {
+	s.closePorts()
+	s.lobby.Clear()
+}
+
+// Drain does to attached sessions what StopAccepting does to the others, and waits until all have left or ctx ends.
+// It gives the number that are left for Close to end.
+func (s *Server) Drain(ctx context.Context) (left int64) {
+	s.closeDoors()
+	for s.clients.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(drainPoll)
+	}
+	return s.clients.Load()
 }

@@ -2,8 +2,10 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/sqlward/sqlward/proxy/certs"
 	"github.com/sqlward/sqlward/proxy/config"
 )
 
@@ -12,6 +14,7 @@ type lineup struct {
 	config      *config.Config
 	connections map[string]*connection
 	accounts    map[string]*account
+	certificate *certs.Holder
 }
 
 // newLineup keeps the connections and accounts of the last lineup that the config leaves as they were.
@@ -59,7 +62,7 @@ func (l *lineup) retire(successor *lineup) {
 
 // Reload serves another config from the next statement on. It ends the sessions of roles that are gone or have a
 // new secret, and those of connections that are gone or have a new upstream. After an error nothing has changed.
-func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
+func (s *Server) Reload(ctx context.Context, cfg *config.Config) (err error) {
 	s.reloadMu.Lock()
 	defer s.reloadMu.Unlock()
 	last := s.lineup.Load()
@@ -71,17 +74,15 @@ func (s *Server) Reload(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	if s.listeners != nil {
-		defer s.closeUnusedListeners()
-		certificate, err := s.loadCertificate(cfg)
-		if err == nil {
-			err = s.openListeners(ctx, cfg)
+	if s.ports != nil {
+		defer func() { err = errors.Join(err, s.ports.Settle(ctx, s.lineup.Load().addresses()...)) }()
+		if next.certificate, err = s.loadCertificate(cfg); err == nil {
+			err = s.ports.Bind(ctx, next.addresses()...)
 		}
 		if err != nil {
 			next.retire(last)
 			return err
 		}
-		s.certificate.Store(certificate)
 	}
 	s.lineup.Store(next)
 	last.retire(next)

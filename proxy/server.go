@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"net"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -19,9 +18,9 @@ import (
 
 	"github.com/sqlward/sqlward/proxy/activity"
 	"github.com/sqlward/sqlward/proxy/audit"
-	"github.com/sqlward/sqlward/proxy/certs"
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/metrics"
+	"github.com/sqlward/sqlward/proxy/ports"
 	"github.com/sqlward/sqlward/proxy/sharing"
 	"github.com/sqlward/sqlward/proxy/state"
 	"github.com/sqlward/sqlward/proxy/throttle"
@@ -42,18 +41,17 @@ type Server struct {
 	sharesBudgets sync.Once
 
 	// These are for clients that have yet to log in.
-	certificate atomic.Pointer[certs.Holder]
-	lobby       throttle.Lobby
-	brake       throttle.Brake
+	lobby throttle.Lobby
+	brake throttle.Brake
 
 	// portsOpen ends with StopAccepting, and doorsOpen, for attached sessions, with Drain, which waits for the clients.
 	portsOpen, doorsOpen   context.Context
 	closePorts, closeDoors context.CancelFunc
 	clients                atomic.Int64
 
-	// reloadMu orders changes to the lineup and to the listeners, which are by address, and nil before Listen.
-	reloadMu  sync.Mutex
-	listeners map[string]net.Listener
+	// reloadMu orders changes to the lineup and to the ports, which are nil before Listen.
+	reloadMu sync.Mutex
+	ports    *ports.Set
 
 	// life ends with Close, and tasks counts the goroutines that it then waits for.
 	life    context.Context

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/sqlward/sqlward/proxy/ports"
 	"github.com/sqlward/sqlward/proxy/throttle"
 )
 
@@ -32,58 +33,41 @@ type Server struct {
 	certificate func() *tls.Certificate
 	log         hclog.Logger
 	lobby       throttle.Lobby
-	// current is the port that is served, and next the one that Bind has opened.
-	current, next port
-}
-
-type port struct {
-	address  string
-	listener net.Listener
+	ports       ports.Set
 }
 
 // NewServer returns a server that has no port yet. It asks for the certificate for each connection, and nil means no TLS.
 func NewServer(handler http.Handler, certificate func() *tls.Certificate, log hclog.Logger) *Server {
-	return &Server{certificate: certificate, log: log, http: http.Server{
+	s := &Server{certificate: certificate, log: log, http: http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeader,
 		ConnContext: withClient,
 		// What it has to say is mostly failed handshakes, with which anyone could fill the log.
 		ErrorLog: log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}}
+	s.ports.Serve = s.servePort
+	return s
 }
 
 // NoTLS is the certificate of a server that has none.
 func NoTLS() *tls.Certificate { return nil }
 
 // Bind opens an address that the server may be about to move to. Empty means none. Settle must follow.
-func (s *Server) Bind(ctx context.Context, address string) error {
-	if address == "" || address == s.current.address {
-		return nil
+func (s *Server) Bind(ctx context.Context, address string) error { return s.ports.Bind(ctx, address) }
+
+// Settle serves an address, which is the present one or the one just bound, and closes any other.
+func (s *Server) Settle(address string) {
+	if err := s.ports.Settle(context.Background(), address); err != nil {
+		s.log.Error("the address is no longer served", "address", address, "error", err)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err == nil {
-		s.next = port{address, listener}
-	}
-	return err
 }
 
-// Settle serves an address, if that is the present one or the one just bound, and closes any other.
-func (s *Server) Settle(address string) {
-	unused := s.next
-	if address != s.current.address {
-		unused, s.current = s.current, s.next
-		if s.current.listener != nil {
-			scheme := "http://"
-			if s.certificate() != nil {
-				scheme = "https://"
-			}
-			s.log.Info("listening", "url", scheme+s.current.listener.Addr().String()+s.Path)
-			s.Serve(s.current.listener)
-		}
+func (s *Server) servePort(_ string, from net.Listener) {
+	scheme := "http://"
+	if s.certificate() != nil {
+		scheme = "https://"
 	}
-	if unused.listener != nil {
-		_ = unused.listener.Close() // nothing is lost
-	}
-	s.next = port{}
+	s.log.Info("listening", "url", scheme+from.Addr().String()+s.Path)
+	s.Serve(from)
 }
 
 // Serve takes the clients of a listener in the background, and closes it in the end.

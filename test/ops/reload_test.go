@@ -1,7 +1,10 @@
 package ops_test
 
 import (
+	"bufio"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -139,6 +142,53 @@ func TestAReloadMovesPorts(t *testing.T) {
 	for _, address := range old {
 		awaitClosed(t, address)
 	}
+}
+
+func TestAReloadChangesOnlyTheHostOfAPort(t *testing.T) {
+	s := start(t, onOne(t), baseConfig)
+	reader, good := s.connect(t, "reader"), readFile(t, s.ConfigFile)
+	var hosts []string
+	for _, address := range []string{s.WireAddr, s.MCPAddr, s.Vars["ADMIN_ADDR"]} {
+		hosts = append(hosts, address, strings.Replace(address, "127.0.0.1", "localhost", 1))
+	}
+	moved := strings.NewReplacer(hosts...).Replace(good)
+	s.logs(t, notReloaded, func() {
+		save(t, s.ConfigFile, strings.Replace(moved, "connections:", "connections:\n  taken: {upstream: '"+s.db.URL()+"', listen: '"+s.db.Addr()+"'}", 1))
+	})
+	s.everyPortAnswers(t)
+	s.logs(t, reloaded, func() { save(t, s.ConfigFile, moved) })
+	s.everyPortAnswers(t)
+	reader.mustGet(t, readStock, "10")
+}
+
+func TestALeftPortDoesNotWaitForTheOldSocketsRequests(t *testing.T) {
+	s := start(t, onOne(t), baseConfig)
+	sockets, err := filepath.Glob(filepath.Join(s.StateDir, "*.sock"))
+	if err != nil || len(sockets) != 1 {
+		t.Fatalf("the sockets are %q, %v", sockets, err)
+	}
+	slow, err := new(net.Dialer).DialContext(within(t), "unix", sockets[0])
+	check(t, err)
+	defer slow.Close()
+	call, replies := toolCall("query", "sql", readStock), bufio.NewReader(slow)
+	fmt.Fprintf(slow, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer reader-secret\r\nContent-Type: application/json\r\n"+
+		"Accept: application/json, text/event-stream\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(call))
+	wantStatus := func(status int) {
+		t.Helper()
+		response, err := http.ReadResponse(replies, nil)
+		check(t, err)
+		defer response.Body.Close()
+		if response.StatusCode != status {
+			t.Fatalf("got %s, want %d", response.Status, status)
+		}
+	}
+	wantStatus(http.StatusContinue)
+
+	edit(t, s.ConfigFile, s.MCPAddr, freeAddr(t), s.Vars["ADMIN_ADDR"], freeAddr(t), "[items, people]", "[items]")
+	awaitClosed(t, s.MCPAddr)
+	awaitClosed(t, s.Vars["ADMIN_ADDR"])
+	fmt.Fprint(slow, call)
+	wantStatus(http.StatusOK)
 }
 
 func TestANewStateDirWaitsForARestart(t *testing.T) {
