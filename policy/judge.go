@@ -138,6 +138,7 @@ func (b *binder) decide(v *Verdict) {
 		v.Decision, v.Refusal = Deny, b.refusal
 	case len(asked) > 0:
 		v.Decision, v.Refusal = Ask, Refuse(ApprovalRequired, "this change (%s) needs a person's approval", strings.Join(asked, ", "))
+		v.TestsSecrets = b.unlessApproved != nil
 	case b.unlessApproved != nil:
 		v.Decision, v.Refusal = Deny, b.unlessApproved
 	case b.uncounted != "":

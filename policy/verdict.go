@@ -73,6 +73,8 @@ type Verdict struct {
 	PlansWrite bool
 	// Secretive says that the server's errors and notices could quote a value that the role may not see.
 	Secretive bool
+	// TestsSecrets says that what the write does, or how it fails, could tell whether a value agrees with a secret.
+	TestsSecrets bool
 
 	// Inert gives, in order, the byte offsets of the literals whose values had no bearing on the verdict.
 	Inert []int

@@ -96,6 +96,14 @@ type Statement interface {
 	Filter(ctx context.Context, fields []Field) (Filter, error)
 	// Finish records how a run, or one page of it, ended.
 	Finish(outcome Outcome)
+	// Join adds a write that has run to the earlier ones of its transaction, which are nil for the first.
+	Join(earlier Writes) Writes
+}
+
+// Writes are those of one transaction.
+type Writes interface {
+	// MayCommit must succeed just before they are committed. After its *Refusal, they must be rolled back.
+	MayCommit() error
 }
 
 // A Field is one column as the server describes it. PostgreSQL gives its origin by number and MySQL by name.

@@ -96,6 +96,7 @@ func (*ownStatement) CheckPlan([]byte, []wire.Param) error { return nil }
 func (*ownStatement) Start(context.Context) error          { return nil }
 func (*ownStatement) Resume(context.Context) error         { return nil }
 func (*ownStatement) Finish(wire.Outcome)                  {}
+func (*ownStatement) Join(earlier wire.Writes) wire.Writes { return earlier }
 
 func (*ownStatement) Filter(context.Context, []wire.Field) (wire.Filter, error) {
 	return wire.Filter{}, nil

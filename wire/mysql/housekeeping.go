@@ -12,7 +12,12 @@ import (
 // keepHouse runs a statement that touches no data, and follows its effect on the session.
 func (s *session) keepHouse(ctx context.Context, r *run) (ending, error) {
 	// BEGIN commits what came before it, and so does turning autocommit on.
-	s.committing = s.hasWrites && r.order.Does(wire.OpCommit, wire.OpCommitChain, wire.OpBegin, wire.OpBeginReadOnly, wire.OpSet)
+	if s.written != nil && r.order.Does(wire.OpCommit, wire.OpCommitChain, wire.OpBegin, wire.OpBeginReadOnly, wire.OpSet) {
+		if err := s.written.MayCommit(); err != nil {
+			return ending{}, s.undo("ROLLBACK", err)
+		}
+		s.committing = true
+	}
 	if r.order.Does(wire.OpSearchPath) {
 		r.prepared = nil // MariaDB can go back to the database that it was in after a prepared USE, so it gets the text
 	}
@@ -23,6 +28,9 @@ func (s *session) keepHouse(ctx context.Context, r *run) (ending, error) {
 	s.committing = false
 	if err != nil {
 		return end, firstBreakdown(err, s.ping())
+	}
+	if r.order.Does(wire.OpCommitChain, wire.OpRollbackChain, wire.OpBegin, wire.OpBeginReadOnly) {
+		s.written = nil // the open transaction is another
 	}
 	for _, step := range r.order.Steps {
 		if step.Op == wire.OpSearchPath {

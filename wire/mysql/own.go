@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"errors"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -28,6 +29,11 @@ func (s *session) sendOwn(command []byte) error {
 
 // receive reads the server's next packet. An error packet comes as a *serverError.
 func (s *session) receive() (packet, error) {
+	if s.ahead > 0 {
+		if err := s.receiveAhead(); err != nil {
+			return packet{}, err
+		}
+	}
 	p, err := readPacket(s.server, int(max(s.terms.Limits.Bytes, minPacketLimit)))
 	switch {
 	case err != nil:
@@ -117,6 +123,25 @@ func (s *session) ownRows(sql string) ([][]string, error) {
 func (s *session) own(sql string) error {
 	_, err := s.ownTable(sql)
 	return err
+}
+
+// ownAhead queues a statement of ours to go out with the next command, which must be harmless if this one fails.
+func (s *session) ownAhead(sql string) {
+	writePacket(s.server, 0, s.textCommand(mysql.COM_QUERY, sql))
+	s.ahead++
+}
+
+// receiveAhead reads the answers to ownAhead. An error ends the session, unless it only says that the server takes no writes.
+func (s *session) receiveAhead() error {
+	owed := s.ahead
+	s.ahead = 0
+	for range owed {
+		_, _, err := s.receiveStart(false)
+		if failure, failed := errors.AsType[*serverError](err); err != nil && (!failed || failure.number != mysql.ER_OPTION_PREVENTS_STATEMENT) {
+			return breakdown{err}
+		}
+	}
+	return nil
 }
 
 // textCommand is valid until the scratch buffer's next use.

@@ -82,6 +82,9 @@ func (s *session) perform(ctx context.Context, r *run) (ending, error) {
 	if r.order.Does(wire.OpKillQuery, wire.OpDefaultReadOnly, wire.OpDefaultReadWrite, wire.OpNextReadOnly, wire.OpNextReadWrite) {
 		return ending{}, s.performHere(ctx, r)
 	}
+	if s.standsAlone() && isPlainWrite(r.order) {
+		return s.writePlainly(ctx, r)
+	}
 	if err := s.chooseAccess(r); err != nil {
 		return ending{}, err
 	}

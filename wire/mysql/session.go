@@ -27,6 +27,8 @@ type session struct {
 
 	// sequence numbers the next packet to the client.
 	sequence uint8
+	// ahead counts the statements of ours whose answers come before the next command's.
+	ahead    int
 	database string
 	// input is the code of what the client sends, and output of what it is sent.
 	input, output textCode
@@ -192,7 +194,11 @@ func (s *session) report(err error) error {
 		return err
 	}
 	failure := s.errorFor(err)
-	if _, refused := errors.AsType[*wire.Refusal](err); refused {
+	if refusal, refused := errors.AsType[*wire.Refusal](err); refused {
+		// It may have been a COMMIT or ROLLBACK, after which a client takes its writes to be gone, and its next BEGIN would commit them.
+		if refusal.Code == wire.NotShared && s.written != nil {
+			return breakdown{&serverError{errConnectionKilled, lostState, failure.message + "; the transaction was rolled back, and the session closed"}}
+		}
 		s.keepError(failure)
 	}
 	s.reply(failure.encode())

@@ -44,8 +44,8 @@ type transaction struct {
 	// defaultReadOnly and nextAccess are what the client has asked for.
 	defaultReadOnly bool
 	nextAccess      accessMode
-	// hasWrites says that the open transaction has changed something.
-	hasWrites bool
+	// written is nil until the open transaction has changed something.
+	written wire.Writes
 	// committing says that a commit of writes has been sent and not answered.
 	committing bool
 }
@@ -58,13 +58,18 @@ func (t *transaction) inWritableTransaction() bool {
 
 func (t *transaction) autocommit() bool { return t.status&mysql.SERVER_STATUS_AUTOCOMMIT != 0 }
 
+// standsAlone reports whether the next statement would be a transaction by itself.
+func (t *transaction) standsAlone() bool { return t.autocommit() && !t.inTransaction() }
+
 // noteEnding takes the session's status from an OK or EOF packet.
 func (s *session) noteEnding(p packet) (end ending, err error) {
 	end, s.status = decodeEnding(p)
 	if !s.isSetUp {
 		return end, nil
 	}
-	s.hasWrites = s.hasWrites && s.inTransaction()
+	if !s.inTransaction() {
+		s.written = nil
+	}
 	if s.inWritableTransaction() && s.access == readOnly {
 		s.access = unknownAccess // not every way of ending a transaction brings the default back
 	}
@@ -94,15 +99,19 @@ func (s *session) chooseAccess(r *run) error {
 		return nil
 	}
 	writes := order.Write || begins || !order.RunsUserCode && (!s.autocommit() || order.PlansWrite || asksForAccessMode(r.text))
-	wanted := accessFor(writes && s.mayWrite())
+	return s.setAccess(accessFor(writes && s.mayWrite()))
+}
+
+func (s *session) setAccess(wanted accessMode) error {
 	if wanted == s.access {
 		return nil
 	}
-	if err := s.own("SET SESSION TRANSACTION " + string(wanted)); err != nil {
-		return mustWork(err)
-	}
 	s.access = wanted
-	return nil
+	if wanted == readWrite {
+		s.ownAhead("SET SESSION TRANSACTION READ WRITE")
+		return nil
+	}
+	return mustWork(s.own("SET SESSION TRANSACTION READ ONLY"))
 }
 
 // asksForAccessMode spots the question that JDBC drivers put before a write, which they give up if the answer is read-only.

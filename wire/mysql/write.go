@@ -22,30 +22,53 @@ const notAllUndone = "; its changes to non-transactional tables could not be rol
 
 // write runs a write where it can be undone, and keeps it only if it passes every limit.
 func (s *session) write(ctx context.Context, r *run) (ending, error) {
-	alone := s.autocommit() && !s.inTransaction()
-	open, undo := "SAVEPOINT "+writeSavepoint, "ROLLBACK TO SAVEPOINT "+writeSavepoint
-	if alone {
-		open, undo = "START TRANSACTION", "ROLLBACK"
+	if s.standsAlone() {
+		if err := s.own("START TRANSACTION"); err != nil {
+			return ending{}, err
+		}
+		return s.writeAndCommit(ctx, r)
 	}
-	if err := s.own(open); err != nil {
+	s.ownAhead("SAVEPOINT " + writeSavepoint)
+	end, err := s.writeAndCount(ctx, r)
+	if err != nil {
+		return end, s.undo("ROLLBACK TO SAVEPOINT "+writeSavepoint, err)
+	}
+	s.written = r.statement.Join(s.written)
+	return end, nil
+}
+
+// isPlainWrite is true of a write that runs no stored code, and so can't leave its transaction.
+func isPlainWrite(order *wire.Order) bool {
+	return order.Write && len(order.Steps) == 0 && !order.ChangesIndirectly && !order.RunsUserCode
+}
+
+// writePlainly need not wait for its transaction to open: the session stays read-only, so without one the write fails.
+func (s *session) writePlainly(ctx context.Context, r *run) (ending, error) {
+	access := accessFor(s.mayWrite())
+	s.nextAccess = unknownAccess
+	if err := s.setAccess(readOnly); err != nil {
 		return ending{}, err
 	}
+	s.ownAhead("START TRANSACTION " + string(access))
+	end, err := s.writeAndCommit(ctx, r)
+	if err == nil {
+		s.access = readOnly // a COMMIT brings the session's mode back
+	}
+	return end, err
+}
+
+// writeAndCommit ends the transaction that was opened for one write.
+func (s *session) writeAndCommit(ctx context.Context, r *run) (ending, error) {
 	end, err := s.writeAndCount(ctx, r)
-	switch {
-	case endsSession(err):
-		return end, err
-	case err != nil:
-		return end, s.undo(undo, err)
-	case !alone:
-		s.hasWrites = true
-		return end, nil
+	if err == nil {
+		err = r.statement.Join(nil).MayCommit()
 	}
-	s.committing = true
-	if err = s.own("COMMIT"); endsSession(err) {
-		return end, err
+	if err == nil {
+		err = s.own("COMMIT")
+		s.committing = endsSession(err)
 	}
-	if s.committing = false; err != nil {
-		return end, s.undo(undo, err)
+	if err != nil {
+		return end, s.undo("ROLLBACK", err)
 	}
 	return end, nil
 }
@@ -124,6 +147,9 @@ func (s *session) countChanges(r *run) (sum int64, err error) {
 
 // undo rolls a failed write back, and returns its error with anything that the client must know of that.
 func (s *session) undo(statement string, cause error) error {
+	if endsSession(cause) {
+		return cause // the server rolls back by itself
+	}
 	result, err := s.ownTable(statement)
 	if err != nil && !endsSession(err) {
 		// The savepoint went with its transaction, as it does in a deadlock.

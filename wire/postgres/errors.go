@@ -15,6 +15,7 @@ const (
 	stateQueryCanceled     = "57014"
 	stateShuttingDown      = "57P01"
 	stateAlreadyInBlock    = "25001"
+	stateInFailedBlock     = "25P02"
 	stateIdleInTransaction = "25P03"
 	stateConnectionFailure = "08006"
 	stateOutcomeUnknown    = "08007"

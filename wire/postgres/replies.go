@@ -258,8 +258,14 @@ func (s *session) skipToSync() {
 	for end < len(s.queue) && s.queue[end].sent != msgSync {
 		end++
 	}
+	s.unsynced = s.unsynced || end == len(s.queue) // a Query is skipped like anything else
+	failed := &s.queue[s.head]
 	for i := end - 1; i >= s.head; i-- {
-		switch reply := &s.queue[i]; {
+		reply := &s.queue[i]
+		if reply.completion != nil && failed.own && failed.portal == nil {
+			s.finish(reply, wire.Outcome{ServerError: stateInFailedBlock}) // the write was recorded as started
+		}
+		switch {
 		case reply.sent == msgDescribe && reply.portal != nil:
 			reply.portal.described = false
 		case reply.own:

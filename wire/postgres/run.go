@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/wire"
@@ -90,8 +91,8 @@ func (s *session) run(ctx context.Context, p *portal, message []byte, paged bool
 	order, first := p.statement.Order(), !p.started
 	plainRead := first && order.Read && len(order.Steps) == 0
 	// Only reads may be queued behind a statement that could still be stopped, since they are run regardless.
-	// A write also needs its own description checked first.
-	if first && order.Write || !plainRead && s.streaming {
+	// A write is recorded as started, so it also waits for whatever else could fail first, and if paged for its description.
+	if first && order.Write && (paged || !s.queuedOnlyFor(p)) || !plainRead && s.streaming {
 		if err := s.await(ctx); err != nil {
 			return err
 		}
@@ -121,6 +122,13 @@ func (s *session) run(ctx context.Context, p *portal, message []byte, paged bool
 	}
 	s.release(confined)
 	return nil
+}
+
+// queuedOnlyFor reports whether every reply that is owed is to a message of our own, or to one that readies a portal.
+func (s *session) queuedOnlyFor(p *portal) bool {
+	return !slices.ContainsFunc(s.queue, func(reply expected) bool {
+		return !reply.own && reply.portal != p && (reply.statement == nil || reply.statement.judged != p.statement)
+	})
 }
 
 // start gets the guard's last word, and for COPY the description that its output lacks.
@@ -153,8 +161,8 @@ func (s *session) start(ctx context.Context, p *portal) error {
 func (s *session) sendRun(ctx context.Context, message []byte, reply expected) error {
 	p := reply.portal
 	order := p.statement.Order()
-	if s.simple {
-		// The server would skip a Query behind a failed statement of ours, and never answer it.
+	// A write's Query goes out with the statements of ours that open its block. If one of them fails, the server skips it.
+	if s.simple && (!order.Write || s.status != statusInBlock) {
 		if err := s.await(ctx); err != nil {
 			return err
 		}

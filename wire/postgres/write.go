@@ -17,6 +17,7 @@ const changedSoFar = `SELECT coalesce(pg_catalog.sum(pg_catalog.pg_stat_get_xact
 
 // writes is what a transaction's writes have left to be done at its commit.
 type writes struct {
+	written   wire.Writes
 	lastWrite *portal
 	// mayDefer says that a trigger could change more rows at the commit, and spareRows is how many it may.
 	mayDefer  bool
@@ -65,7 +66,7 @@ func (s *session) runWrite(ctx context.Context, p *portal, message []byte, paged
 	}
 	done.outcome.Rows = max(done.outcome.Rows, changed)
 	p.statement.Finish(done.outcome)
-	s.lastWrite = p
+	s.written, s.lastWrite = p.statement.Join(s.written), p
 	if order.ChangesIndirectly {
 		s.mayDefer, s.spareRows = true, s.spareRows+s.terms.Limits.ChangedRows-changed
 	}
@@ -101,7 +102,7 @@ func (s *session) changedBetween(ctx context.Context, before, after *[]byte) (in
 	return second - first, nil
 }
 
-// beforeCommit runs the deferred triggers early, while what they change can still be counted and undone.
+// beforeCommit makes the last checks of a transaction that has written.
 func (s *session) beforeCommit(ctx context.Context) error {
 	if s.lastWrite == nil || s.status != statusInBlock {
 		return nil
@@ -110,13 +111,14 @@ func (s *session) beforeCommit(ctx context.Context) error {
 		return err
 	}
 	s.committing = true
-	if !s.mayDefer {
-		return nil
+	err := s.written.MayCommit()
+	if err == nil && s.mayDefer {
+		// The deferred triggers run early, while what they change can still be counted and undone.
+		var before []byte
+		s.ownValue(changedSoFar, &before)
+		s.own("SET CONSTRAINTS ALL IMMEDIATE")
+		err = s.chargeDeferred(ctx, &before)
 	}
-	var before []byte
-	s.ownValue(changedSoFar, &before)
-	s.own("SET CONSTRAINTS ALL IMMEDIATE")
-	err := s.chargeDeferred(ctx, &before)
 	if _, refused := errors.AsType[*wire.Refusal](err); refused {
 		s.finishCommit(outcomeOf(s.lastWrite, err))
 	}
