@@ -38,7 +38,9 @@ type Proxy struct {
 	MCPAddr    string            // ${MCP_ADDR}
 	Vars       map[string]string // every name that was replaced
 
-	dir *child.Dir
+	dir     *child.Dir
+	command *exec.Cmd
+	addrs   []string
 }
 
 const startPatience = 30 * time.Second
@@ -58,20 +60,37 @@ func Launch(ctx context.Context, binary string, options Options) (*Proxy, error)
 	return p, nil
 }
 
-func (p *Proxy) launch(ctx context.Context, binary string, options Options) error {
-	addrs, err := p.configure(ctx, options)
-	if err != nil {
+func (p *Proxy) launch(ctx context.Context, binary string, options Options) (err error) {
+	if p.addrs, err = p.configure(ctx, options); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, binary, append([]string{"serve", "--config", p.ConfigFile}, options.Flags...)...)
+	p.command = exec.CommandContext(ctx, binary, append([]string{"serve", "--config", p.ConfigFile}, options.Flags...)...)
 	// The race detector otherwise sleeps for a second on exit.
-	cmd.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), options.Env...)
-	if p.Process, err = p.dir.Start(cmd, syscall.SIGTERM); err != nil {
+	p.command.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), options.Env...)
+	return p.start(ctx)
+}
+
+// Kill ends sqlward with SIGKILL.
+func (p *Proxy) Kill() {
+	_ = syscall.Kill(p.PID, syscall.SIGKILL) // it may have ended already
+	<-p.Ended()
+}
+
+// Restart follows Kill or Stop, with the same config and state.
+func (p *Proxy) Restart(ctx context.Context) error {
+	if output := p.Output(); crash.MatchString(output) {
+		return errors.New("sqlward raced or panicked:\n" + output)
+	}
+	return p.start(ctx)
+}
+
+func (p *Proxy) start(ctx context.Context) (err error) {
+	if p.Process, err = p.dir.Start(p.command, syscall.SIGTERM); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
-	for _, addr := range addrs {
+	for _, addr := range p.addrs {
 		if err := p.AwaitPort(ctx, addr); err != nil {
 			return err
 		}

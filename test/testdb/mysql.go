@@ -82,7 +82,7 @@ func (m *mysql) prepare(ctx context.Context, server install.Tool, dir *child.Dir
 	}
 	// The built-in root account is for the socket, which lies in the private folder.
 	password, _ := u.User.Password()
-	account := fmt.Sprintf("CREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n"+
+	account := fmt.Sprintf("CREATE USER IF NOT EXISTS %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n"+
 		"DROP USER IF EXISTS root@'127.0.0.1', root@'::1';\n", u.User.Username(), password)
 	if err := dir.WriteFile("account.sql", account); err != nil {
 		return nil, 0, err

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os/exec"
+	"syscall"
 
 	"github.com/sqlward/sqlward/test/child"
 )
@@ -19,6 +21,8 @@ type Server struct {
 	// Set if this process started the server.
 	dir     *child.Dir
 	process *child.Process
+	command *exec.Cmd
+	stop    syscall.Signal
 }
 
 // Start starts an empty server, installing it if need be. It lives until Stop is called or this process ends.
@@ -58,11 +62,18 @@ func (s *Server) launch(ctx context.Context, found software) error {
 	if err != nil {
 		return err
 	}
-	cmd, stop, err := s.engine.prepare(ctx, program, s.dir, s.admin)
-	if err != nil {
+	if s.command, s.stop, err = s.engine.prepare(ctx, program, s.dir, s.admin); err != nil {
 		return err
 	}
-	if s.process, err = s.dir.Start(cmd, stop); err != nil {
+	return s.Restart(ctx)
+}
+
+// Crash ends a server that Start returned, with no time to finish anything, and keeps its files.
+func (s *Server) Crash() { _ = s.process.Stop() }
+
+// Restart follows Crash, and returns once the server has recovered.
+func (s *Server) Restart(ctx context.Context) (err error) {
+	if s.process, err = s.dir.Start(s.command, s.stop); err != nil {
 		return err
 	}
 	return s.process.Await(ctx, func(ctx context.Context) error { return s.Admin().Run(ctx, "SELECT 1") })
@@ -71,7 +82,7 @@ func (s *Server) launch(ctx context.Context, found software) error {
 // Stop ends a server that Start returned, and removes its files.
 func (s *Server) Stop() error {
 	if s.process != nil {
-		_ = s.process.Stop() // the data is thrown away, so an unclean exit does no harm
+		s.Crash() // the data is thrown away
 	}
 	return s.dir.Remove()
 }
