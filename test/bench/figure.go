@@ -18,6 +18,7 @@ const (
 	rate    metric = iota // operations a second
 	elapsed               // of one-off work
 	growth                // of memory
+	cold                  // the time of the first try, with nothing cached
 	p99
 	cpu // the proxy's own, for one operation
 	memory
@@ -25,7 +26,7 @@ const (
 )
 
 func (m metric) String() string {
-	return [metricCount]string{"rate", "time", "memory growth", "p99", "CPU", "memory"}[m]
+	return [metricCount]string{"rate", "time", "memory growth", "first time", "p99", "CPU", "memory"}[m]
 }
 
 func (m metric) format(value float64) string {
@@ -37,6 +38,8 @@ func (m metric) format(value float64) string {
 		return humanize.Comma(int64(math.Round(value))) + "/s"
 	case growth, memory:
 		return scaled(value, "B", "kB", "MB", "GB")
+	case cold:
+		return "first " + elapsed.format(value)
 	default:
 		return scaled(value*1e6, "µs", "ms", "s")
 	}

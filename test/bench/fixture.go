@@ -26,6 +26,8 @@ type engine struct {
 // A fixture is a database, on a server of its own.
 type fixture struct {
 	engine *engine
+	// crowded adds thousands of tables to the usual ones.
+	crowded bool
 }
 
 // tables fills a database of either engine, with this many rows.
@@ -45,6 +47,11 @@ func (f fixture) create(ctx context.Context, server *testdb.Server) (*testdb.Dat
 	}
 	if err := db.Run(ctx, tables); err != nil {
 		return nil, err
+	}
+	if f.crowded {
+		if err := createManyTables(ctx, db); err != nil {
+			return nil, err
+		}
 	}
 	return db, db.Run(ctx, f.engine.analyze)
 }

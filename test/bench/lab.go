@@ -37,12 +37,18 @@ func (l *lab) database(ctx context.Context, f fixture) (*testdb.Database, error)
 	return db, err
 }
 
-// A stage holds what lasts for one load. Each starts its own proxies, so none inherits another's heap or connections.
+// A stage is where loads run on one fixture. Its cleanups follow each load, which starts its own proxies
+// and so does not inherit another's heap or connections.
 type stage struct {
 	*lab
 	fixture
 	db       *testdb.Database
 	cleanups cleanups
+}
+
+func (l *lab) stage(ctx context.Context, f fixture) (*stage, error) {
+	db, err := l.database(ctx, f)
+	return &stage{lab: l, fixture: f, db: db}, err
 }
 
 func (s *stage) folder(create func() (*child.Dir, error)) (*child.Dir, error) {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
 
@@ -98,6 +99,19 @@ func (c *mcpClient) call(tool, arguments string) error {
 	return nil
 }
 
+var proposalID = regexp.MustCompile(`\\"id\\":\\"(\w+)`)
+
+func (c *mcpClient) propose(sql string) (id string, err error) {
+	if err := c.call("propose_change", `{"sql":"`+sql+`"}`); err != nil {
+		return "", err
+	}
+	match := proposalID.FindStringSubmatch(c.reply.String())
+	if match == nil {
+		return "", fmt.Errorf("no proposal is in %s", &c.reply)
+	}
+	return match[1], nil
+}
+
 // toolTraffic is traffic through the query tool, over HTTP.
 type toolTraffic traffic
 
@@ -144,8 +158,8 @@ func (s *stage) stdioCommand(ctx context.Context, r route) (*exec.Cmd, error) {
 		}
 		return toolboxCommand(ctx, dir, s.db, "--stdio")
 	}
-	config, err := s.configure(ctx, r.binary)
-	return exec.CommandContext(ctx, r.binary, "mcp", "--config", config, "--role", reader), err
+	file, err := s.configure(ctx, r.binary)
+	return exec.CommandContext(ctx, r.binary, "mcp", "--config", file, "--role", reader), err
 }
 
 func firstReply(cmd *exec.Cmd) (time.Duration, error) {

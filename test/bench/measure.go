@@ -98,6 +98,9 @@ func timed(tries int, try func(ctx context.Context) error) turn {
 			}
 			times = append(times, time.Since(start).Seconds())
 		}
-		return figures{elapsed: median(times)}, nil
+		if tries == 1 {
+			return figures{elapsed: times[0]}, nil
+		}
+		return figures{elapsed: median(times), cold: times[0]}, nil
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os/exec"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/install"
 	"github.com/sqlward/sqlward/test/testdb"
@@ -42,10 +44,22 @@ func pgbouncerCommand(ctx context.Context, dir *child.Dir, db *testdb.Database, 
 	program, err := install.PgBouncer.Get(ctx)
 	dbHost, dbPort := hostAndPort(db.Addr())
 	host, port := hostAndPort(addr)
-	user, password := db.Login()
-	return program.Command(ctx, "pgbouncer.ini"), errors.Join(err, writeCertificate(dir),
+	user, _ := db.Login()
+	keys, keysErr := scramKeys(ctx, db)
+	return program.Command(ctx, "pgbouncer.ini"), errors.Join(err, keysErr, writeCertificate(dir),
 		dir.WriteFile("pgbouncer.ini", fmt.Sprintf(pgbouncerConfig, dbHost, dbPort, host, port)),
-		dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, password)))
+		dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, keys)))
+}
+
+// scramKeys are what the server keeps of the password. Given the password itself, PgBouncer would derive them at each login.
+func scramKeys(ctx context.Context, db *testdb.Database) (keys string, err error) {
+	conn, err := pgx.Connect(ctx, db.URL())
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, "SELECT rolpassword FROM pg_authid WHERE rolname = current_user").Scan(&keys)
+	return keys, err
 }
 
 // In raw mode Pgpool does the least that it can: it parses each statement, and balances nothing.

@@ -24,7 +24,7 @@ var postgres = &engine{
 	title:    "PostgreSQL 18",
 	server:   testdb.Postgres18,
 	pooler:   pgbouncer,
-	analyze:  "VACUUM ANALYZE",
+	analyze:  "VACUUM ANALYZE accounts, branches, stock, pg_class, pg_attribute, pg_type, pg_depend, pg_index, pg_constraint",
 	generate: pgbench,
 	connect:  connectPostgres,
 }

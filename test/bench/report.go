@@ -31,18 +31,21 @@ func (l *lab) report(ctx context.Context, picked []section) (err error) {
 			printRow(o.cells()...)
 		}
 	}
+	if l.chart != "" {
+		err = errors.Join(err, drawChart(l.chart, outcomes))
+	}
 	return err
 }
 
 func (l *lab) reportSection(ctx context.Context, sec section) (outcomes []outcome, failures error) {
-	db, err := l.database(ctx, sec.fixture)
+	s, err := l.stage(ctx, sec.fixture)
 	if err != nil {
 		return nil, err
 	}
 	t := l.tableFor(sec)
 	printHead(sec.engine.title+": "+sec.title, t.head()...)
 	for _, ld := range sec.loads {
-		got, err := (&stage{lab: l, fixture: sec.fixture, db: db}).measure(ctx, ld)
+		got, err := s.measure(ctx, ld)
 		if ctx.Err() != nil {
 			break
 		}

@@ -71,11 +71,11 @@ func sqlward(name, binary string) route {
 }
 
 //go:embed sqlward.yaml
-var policy string
+var configText string
 
 // serve runs `sqlward serve` until the load ends.
 func (s *stage) serve(ctx context.Context, binary string, a access) (*harness.Proxy, error) {
-	config := policy
+	text := configText
 	if a.tls {
 		dir, err := s.folder(child.NewDir)
 		if err != nil {
@@ -84,9 +84,9 @@ func (s *stage) serve(ctx context.Context, binary string, a access) (*harness.Pr
 		if err := writeCertificate(dir); err != nil {
 			return nil, err
 		}
-		config += fmt.Sprintf("tls: {cert: %q, key: %q}\n", dir.Join(certFile), dir.Join(keyFile))
+		text += fmt.Sprintf("tls: {cert: %q, key: %q}\n", dir.Join(certFile), dir.Join(keyFile))
 	}
-	proxy, err := harness.Launch(ctx, binary, harness.Options{Config: config, Upstream: s.upstream()})
+	proxy, err := harness.Launch(ctx, binary, harness.Options{Config: text, Upstream: s.upstream()})
 	if err == nil {
 		s.cleanups.add(proxy.Close)
 	}

@@ -24,6 +24,10 @@ func sections() []section {
 		{"memory", "memory", fixture{engine: mysql}, "", memoryLoads(mysql)},
 		{"wide", "other work", fixture{engine: postgres}, pgbouncer.name, wideLoads(postgres)},
 		{"wide", "other work", fixture{engine: mysql}, haproxy.name, wideLoads(mysql)},
+		{"people", "commands", fixture{engine: postgres}, "", append(recordLoads(), dryRun)},
+		{"people", "commands", fixture{engine: mysql}, "", []load{dryRun}},
+		{"tables", "5,000 tables of 30 columns", fixture{postgres, true}, "", tableLoads()},
+		{"tables", "5,000 tables of 30 columns", fixture{mysql, true}, "", tableLoads()},
 	}
 }
 
@@ -121,4 +125,40 @@ func wideLoads(e *engine) []load {
 		loads[i].peers = []route{direct, e.pooler}
 	}
 	return loads
+}
+
+var dryRun = load{name: "dry-run", about: "dry run of 1,000 rows", work: command(dryRunCommand)}
+
+func recordLoads() []load {
+	return []load{
+		{name: "verify", about: "`audit verify`, a million records", once: true, work: command(verifyCommand)},
+		{name: "console", about: "Activity page, a million new records", once: true, work: activityPage{}},
+	}
+}
+
+func tableLoads() []load {
+	quick := []goal{{metric: elapsed, bound: 0.020}}
+	tool := func(name, arguments string, goals []goal) load {
+		return load{name: name, about: "`" + name + "`", once: true, goals: goals, work: toolUse{name, arguments}}
+	}
+	return []load{
+		{name: "ready", about: "start to first row, 5,000 tables", goals: []goal{{metric: elapsed, bound: 2}}, work: readiness{}},
+		// Turns differ by a few percent, so this is what "no slower" can mean.
+		{name: "crowded", about: "point read, 5,000 tables", peers: []route{fewTables}, goals: []goal{{rate, 0.95, fewTables.name}},
+			work: generated{query: pointRead, clients: 8}},
+		tool("list_connections", `{}`, quick),
+		tool("list_databases", `{}`, quick),
+		tool("list_tables", `{}`, quick),
+		tool("search_schema", `{"text": ":noun totals"}`, quick),
+		tool("describe_table", `{"table": ":table"}`, quick),
+		tool("infer_relationships", `{"table": ":table"}`, quick),
+		tool("query", `{"sql": "SELECT * FROM :table"}`, nil),
+		tool("explain", `{"sql": "SELECT * FROM :table"}`, nil),
+		tool("sessions", `{}`, nil),
+		tool("copy_data", `{"sql": "SELECT id FROM stock WHERE id <= 1000", "table": ":table"}`, nil),
+		tool("propose_change", `{"sql": "DELETE FROM :table WHERE id = 1"}`, nil),
+		tool("check_proposal", `{"id": ":proposal"}`, nil),
+		{name: "init", about: "`sqlward init`", once: true, work: command(initCommand)},
+		{name: "doctor", about: "`sqlward doctor`", once: true, work: command(doctorCommand)},
+	}
 }
