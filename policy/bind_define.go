@@ -60,7 +60,7 @@ func (b *binder) owned(name form.Name, optional bool) *Relation {
 	}
 	relation := b.relation(name)
 	if relation != nil && relation.System {
-		b.refuse(TableDenied, "%s is a system catalog, which no role may change", relation.QualifiedName())
+		b.refuseSystemChange(relation)
 		return nil
 	}
 	return relation
@@ -88,9 +88,7 @@ func (b *binder) drop(d *Define) {
 func (s *Schema) referringTables(relation *Relation) []*Relation {
 	var tables []*Relation
 	for _, table := range s.kin(relation) {
-		for _, r := range s.referrers[table] {
-			tables = append(tables, r.table)
-		}
+		tables = append(tables, s.Referrers(table)...)
 	}
 	return tables
 }

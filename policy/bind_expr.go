@@ -1,10 +1,6 @@
 package policy
 
-import (
-	"slices"
-
-	"github.com/sqlward/sqlward/policy/form"
-)
+import "github.com/sqlward/sqlward/policy/form"
 
 // expr binds an expression. Only a column and a scalar subquery hand a secret on; everything else reads its operands.
 // The phrase where says which clause it is in.
@@ -133,61 +129,6 @@ func (b *binder) subquery(s *form.Subquery, sc *scope, where string) value {
 	v := columns[0].value
 	v.origin, v.at = origin{}, ref{}
 	return v
-}
-
-// rowName gives the FROM item whose whole row an expression is, if it is sure to be one.
-func (b *binder) rowName(e form.Expr, sc *scope) (form.Name, bool) {
-	switch e := e.(type) {
-	case *form.Star:
-		return e.Table, true
-	case *form.Column:
-		name := form.Name{Name: e.Name}
-		if e.Table.Name == "" && b.findItems(name, sc) != nil {
-			s := b.searchBare(e.Name, sc)
-			return name, s.found == 0 && !s.open
-		}
-	}
-	return form.Name{}, false
-}
-
-func (b *binder) field(f *form.Field, sc *scope, where string) value {
-	if table, ok := b.rowName(f.Of, sc); ok && f.Name != "" {
-		v := b.column(&form.Column{Table: table, Name: f.Name}, sc)
-		v.origin = origin{}
-		return v
-	}
-	row := b.expr(f.Of, sc, where)
-	fields := b.fieldsOf(row, where)
-	if i := slices.IndexFunc(fields, func(c column) bool { return c.name == f.Name && !c.guessed }); i >= 0 {
-		return fields[i].value
-	}
-	b.attribute(f.Name, func() value { return row })
-	return value{}
-}
-
-// fieldsOf reads a row value and gives its fields, or one open column if they are not known.
-func (b *binder) fieldsOf(row value, where string) []column {
-	b.read(row, where)
-	b.spend(len(row.fields))
-	switch {
-	case b.isComposite(row.typ):
-		return catalogFields(b.baseType(row.typ).Fields)
-	case row.fields != nil:
-		fields := slices.Clone(row.fields)
-		for i := range fields {
-			fields[i].open = fields[i].open || fields[i].guessed
-		}
-		return fields
-	}
-	return []column{{open: true, guessed: true}}
-}
-
-func catalogFields(columns []Column) []column {
-	fields := make([]column, len(columns))
-	for i := range columns {
-		fields[i] = column{name: columns[i].Name, value: value{typ: columns[i].TypeID}}
-	}
-	return fields
 }
 
 // baseType looks through domains. It is nil for a type that is not known.

@@ -123,6 +123,12 @@ func (b *binder) refuse(code Code, format string, args ...any) {
 	}
 }
 
+func (b *binder) needApproval(format string, args ...any) {
+	if b.unlessApproved == nil {
+		b.unlessApproved = Refuse(SensitiveUse, format, args...)
+	}
+}
+
 func (b *binder) unknown(object Object, format string, args ...any) {
 	b.fail(&Refusal{Code: UnknownName, Reason: fmt.Sprintf(format, args...), Missing: object})
 }

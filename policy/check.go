@@ -56,7 +56,7 @@ func (j *Judge) agrees(output Output, field Field) bool {
 }
 
 // CheckScans refuses a plan that reads more rows of one table than the role allows.
-func (j *Judge) CheckScans(_ *Verdict, scans []Scan) *Refusal {
+func (j *Judge) CheckScans(scans []Scan) *Refusal {
 	limit := j.role.Limits.ScanRows
 	read := map[form.Name]float64{}
 	for _, scan := range scans {

@@ -44,7 +44,7 @@ func (st *statement) CheckPlan(plan []byte, params []wire.Param) error {
 		st.guard.server.log.Warn("cannot read a plan", "error", err)
 		return wire.Refuse(wire.FullScan, "the statement touches a large table, and its plan could not be read; try a simpler form of it")
 	}
-	if refusal := st.judge.CheckScans(st.verdict, scans); refusal != nil {
+	if refusal := st.judge.CheckScans(scans); refusal != nil {
 		return wireRefusal(refusal)
 	}
 	return nil

@@ -55,7 +55,7 @@ func TestScansOfOneTableCountTogether(t *testing.T) {
 		}
 		return all
 	}
-	if refusal := judge.CheckScans(nil, scans("events", "orders")); refusal != nil {
+	if refusal := judge.CheckScans(scans("events", "orders")); refusal != nil {
 		t.Error(refusal)
 	}
 	for want, read := range map[string][]policy.Scan{
@@ -63,7 +63,7 @@ func TestScansOfOneTableCountTogether(t *testing.T) {
 		"indexed column: customer_id, id": scans("events", "events"),
 		"a table beneath":                 scans("vault", "vault"),
 	} {
-		if refusal := judge.CheckScans(nil, read); refusal == nil || !strings.Contains(refusal.Reason, want) {
+		if refusal := judge.CheckScans(read); refusal == nil || !strings.Contains(refusal.Reason, want) {
 			t.Errorf("got %v, want it to say %q", refusal, want)
 		}
 	}
