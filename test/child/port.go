@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"sync/atomic"
 )
 
 // Ports come from below the range that Linux and macOS give to outgoing connections,
@@ -35,6 +36,12 @@ func FreeAddrPreferring(ctx context.Context, port int) (string, error) {
 	return "", fmt.Errorf("find a free port: %w", err)
 }
 
+// A port stays free until its server has started, so it must not be drawn again meanwhile.
+var (
+	portOrder  = rand.Perm(portCount)
+	portsDrawn atomic.Int64
+)
+
 func randomPort() int {
-	return firstPort + rand.IntN(portCount)
+	return firstPort + portOrder[portsDrawn.Add(1)%portCount]
 }
