@@ -15,7 +15,7 @@ func queryAsAgents(t *testing.T, screen string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	overStdio := transport.NewStdio("sh", nil, "-c", "exec "+find(t, screen, `'.*' mcp --config .*`))
+	overStdio := transport.NewStdio("sh", nil, "-c", "exec "+find(t, screen, `(?m)^  (.* mcp --config .*)`))
 	for name, via := range map[string]transport.Interface{"http": overHTTP, "stdio": overStdio} {
 		t.Run(name, func(t *testing.T) {
 			find(t, query(t, client.NewClient(via), "SELECT email FROM customers WHERE id = 1"), `"anon_[0-9a-f]{12}"`)

@@ -46,7 +46,7 @@ func TestDemo(t *testing.T) {
 	}
 
 	t.Run("the psql command works as printed", func(t *testing.T) {
-		find(t, paste(t, find(t, screen, `'.*psql' .*`)+` -XAtc 'SELECT count(*) FROM customers'`), `^300\n$`)
+		find(t, paste(t, find(t, screen, `(?m)^  (.*/psql'? .*)`)+` -XAtc 'SELECT count(*) FROM customers'`), `^300\n$`)
 	})
 	t.Run("the MCP command and the HTTP address work as printed", func(t *testing.T) {
 		queryAsAgents(t, screen)
@@ -58,7 +58,7 @@ func TestDemo(t *testing.T) {
 		find(t, page, `sensitive_use`)
 	})
 
-	config := find(t, screen, `--config '(.*)'`)
+	config := find(t, screen, `--config '?(.*\.yaml)`)
 	policy, err := os.ReadFile(config)
 	if err != nil {
 		t.Fatal(err)

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
@@ -101,6 +103,7 @@ func serve(ctx context.Context, binary, policy string, shop *testdb.Database) (e
 	if err != nil {
 		return err
 	}
+	quote := shellescape.Quote
 	fmt.Printf(invitation, quote(psql.Path), quote(roleURL), quote(binary), quote(proxy.ConfigFile), role,
 		mcpAddr, secret, proxy.AuditDir(), link)
 
@@ -131,8 +134,3 @@ That link works once. For another: %[3]s console --config %[4]s
 
 Press Ctrl-C to stop everything and delete the data.
 `
-
-// quote makes a word safe to paste into a shell.
-func quote(word string) string {
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
