@@ -4,6 +4,9 @@ LINTER := $(LINTER_HOME)/bin/golangci-lint
 
 PACKAGES ?= ./...
 
+# The race detector otherwise sleeps for a second as each process exits.
+export GORACE ?= atexit_sleep_ms=0
+
 VERSION ?= $(shell git describe --tags --always --dirty)
 ARCHIVE = sqlward-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 # macOS has no static binaries.
@@ -16,7 +19,7 @@ build:
 
 test:
 	go build -race -o bin/sqlward-race ./cmd/sqlward
-	GORACE=atexit_sleep_ms=0 SQLWARD_TEST_BINARY="$(CURDIR)/bin/sqlward-race" go run ./test/testdb/withservers go test -race -timeout 40m $(ARGS) $(PACKAGES)
+	SQLWARD_TEST_BINARY="$(CURDIR)/bin/sqlward-race" go run ./test/testdb/withservers go test -race -timeout 40m $(ARGS) $(PACKAGES)
 
 soak:
 	nice -n 15 go test -tags soak -run Soak -v -timeout 0 $(PACKAGES) $(ARGS)

@@ -65,8 +65,7 @@ func (p *Proxy) launch(ctx context.Context, binary string, options Options) (err
 		return err
 	}
 	p.command = exec.CommandContext(ctx, binary, append([]string{"serve", "--config", p.ConfigFile}, options.Flags...)...)
-	// The race detector otherwise sleeps for a second on exit.
-	p.command.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), options.Env...)
+	p.command.Env = append(os.Environ(), options.Env...)
 	return p.start(ctx)
 }
 
