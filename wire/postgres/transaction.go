@@ -35,6 +35,8 @@ type transaction struct {
 	schemaToReload bool
 	// secretsAtCommit says that work put off until the commit could quote a secret in an error.
 	secretsAtCommit bool
+	// justCommitted says that writes have been committed since the client's last ReadyForQuery. Until the next, drivers report only errors.
+	justCommitted bool
 	writes
 }
 
@@ -159,7 +161,7 @@ func (s *session) resetSettings() {
 func (s *session) endTransaction() {
 	s.transaction = transaction{
 		status: statusIdle, prefersReadOnly: s.prefersReadOnly, standby: s.standby,
-		schemaToReload: s.schemaToReload || s.changedSchema,
+		schemaToReload: s.schemaToReload || s.changedSchema, justCommitted: s.justCommitted || s.committing,
 	}
 	s.closePortals(true)
 	s.path.mayRevert()
@@ -196,7 +198,7 @@ func (s *session) ready(ctx context.Context) error {
 	if err := s.settle(ctx); err != nil {
 		return err
 	}
-	s.batch = batch{}
+	s.batch, s.justCommitted = batch{}, false
 	s.client.Write(append(s.scratch[:0], msgReadyForQuery, 0, 0, 0, 5, s.status))
 	return nil
 }
