@@ -13,24 +13,13 @@ const budgetSync = 500 * time.Millisecond
 func (s *Server) shareBudgets() {
 	s.sharesBudgets.Do(func() {
 		_ = s.syncBudgets() // the next try reports it
-		s.spawn(s.keepSyncingBudgets)
+		s.spawn(func() {
+			s.repeat(budgetSync, s.syncBudgets, "cannot share what roles have used of their budgets, so each process counts alone for now")
+			if err := s.syncBudgets(); err != nil {
+				s.log.Warn("the last moment's use of the budgets is not stored", "error", err)
+			}
+		})
 	})
-}
-
-func (s *Server) keepSyncingBudgets() {
-	ticker := time.NewTicker(budgetSync)
-	defer ticker.Stop()
-	for failing := false; s.life.Err() == nil; {
-		select {
-		case <-ticker.C:
-		case <-s.life.Done():
-		}
-		err := s.syncBudgets()
-		if err != nil && !failing {
-			s.log.Warn("cannot share what roles have used of their budgets, so each process counts alone for now", "error", err)
-		}
-		failing = err != nil
-	}
 }
 
 // syncBudgets outlives the server by a moment, so that a restart refills no budget.

@@ -34,27 +34,13 @@ func (s *Server) prepareHistory(cfg *config.Config) {
 // startHistory is called once there are clients to serve, so that a command which only looks writes nothing.
 func (s *Server) startHistory() {
 	if s.keepsHistory.CompareAndSwap(false, true) {
-		s.spawn(s.keepHistory)
+		s.spawn(func() {
+			s.repeat(historyInterval, s.storeHistory, "cannot store activity for the console; the audit log is not affected")
+		})
 	}
 }
 
-// keepHistory feeds the index only in a fleet, whose other replicas can't read this one's files. Elsewhere the console does.
-func (s *Server) keepHistory() {
-	failing := false
-	for tick := time.Tick(historyInterval); ; {
-		select {
-		case <-s.life.Done():
-			return
-		case <-tick:
-		}
-		err := s.storeHistory()
-		if err != nil && !failing && s.life.Err() == nil {
-			s.log.Warn("cannot store activity for the console; the audit log is not affected", "error", err)
-		}
-		failing = err != nil
-	}
-}
-
+// storeHistory feeds the index only in a fleet, whose other replicas can't read this one's files. Elsewhere the console does.
 func (s *Server) storeHistory() error {
 	// Responses that a flush has taken are lost if it is cut short, so Close waits for it.
 	flushing, cancel := context.WithTimeout(context.Background(), storeTimeout)

@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -83,36 +82,6 @@ func Open(cfg *config.Config, log hclog.Logger) (*Server, error) {
 	}
 	s.prepareHistory(cfg)
 	return s, nil
-}
-
-// spawn starts a task, unless the server has closed.
-func (s *Server) spawn(task func()) bool {
-	if !s.beginTask() {
-		return false
-	}
-	go func() {
-		defer s.endTask()
-		task()
-	}()
-	return true
-}
-
-func (s *Server) beginTask() bool {
-	s.tasksMu.Lock()
-	defer s.tasksMu.Unlock()
-	if s.life.Err() != nil {
-		return false
-	}
-	s.tasks.Add(1)
-	return true
-}
-
-// endTask is deferred, and keeps a fault in one task from ending the others.
-func (s *Server) endTask() {
-	if fault := recover(); fault != nil {
-		s.log.Error("panic: a session was closed by a fault in sqlward", "fault", fault, "stack", string(debug.Stack()))
-	}
-	s.tasks.Done()
 }
 
 // Close ends every session, stopping its work upstream, and flushes the audit log.
