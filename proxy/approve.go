@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/proxy/proposal"
@@ -63,7 +64,7 @@ func (s *Server) LastDryRun(ctx context.Context, p *proposal.Proposal) (*proposa
 	if c := s.connectionFor(p); c != nil {
 		_, now, _ = c.open(ctx, p.Role, p.Database) // a refusal leaves no judge
 	}
-	maskAgain(last, now)
+	now.viewer().MaskAgain(last)
 	return last, nil
 }
 
@@ -74,13 +75,15 @@ func (s *Server) DryRun(ctx context.Context, person, id string) (*proposal.DryRu
 	if err != nil {
 		return nil, err
 	}
-	return s.dryRun(ctx, person, p, "")
+	result, _, err := s.dryRun(ctx, person, p, "")
+	return result, err
 }
 
-func (s *Server) dryRun(ctx context.Context, person string, p *proposal.Proposal, question string) (*proposal.DryRun, error) {
+// dryRun also gives the verdict that the statement ran under.
+func (s *Server) dryRun(ctx context.Context, person string, p *proposal.Proposal, question string) (*proposal.DryRun, *policy.Verdict, error) {
 	a, err := s.beginAttempt(ctx, p, person, "dry run")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	result, err := a.try()
 	a.close()
@@ -89,9 +92,9 @@ func (s *Server) dryRun(ctx context.Context, person string, p *proposal.Proposal
 	} else if rejection, ok := errors.AsType[engine.Rejection](err); ok {
 		result = &proposal.DryRun{Failure: rejection.Error()}
 	} else if err != nil {
-		return nil, fmt.Errorf("the database was lost during the dry run, which committed nothing: %w", err)
+		return nil, nil, fmt.Errorf("the database was lost during the dry run, which committed nothing: %w", err)
 	}
-	return result, s.proposals().AddDryRun(ctx, p.ID, question, result)
+	return result, a.script.Verdict, s.proposals().AddDryRun(ctx, p.ID, question, result)
 }
 
 // Approve commits a waiting proposal, if it still does what it did in the dry run that the person saw.

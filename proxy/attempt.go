@@ -12,6 +12,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
+	"github.com/sqlward/sqlward/proxy/dryrun"
 	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/proxy/proposal"
 	"github.com/sqlward/sqlward/wire"
@@ -151,12 +152,22 @@ func (a *attempt) try() (*proposal.DryRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := a.describe(effect)
+	viewer := a.guard.judge.viewer()
+	viewer.Masker = a.guard.masks.masker
+	result := dryrun.Describe(a.script.Change, effect, viewer, a.digestKey)
 	// The protocol can't count what MySQL's cascades change, nor what deferred triggers did once they were made to run early.
 	if changed, limits := max(effect.Counted, int64(result.Changed())), a.guard.limits; changed > limits.ChangedRows {
 		return nil, engine.Rejection(limits.TooManyChanges(changed).Error())
 	}
 	return result, nil
+}
+
+// viewer is for a judge that may be nil, as that of a role which has just been shut out is.
+func (j *judge) viewer() dryrun.Viewer {
+	if j == nil {
+		return dryrun.Viewer{}
+	}
+	return dryrun.Viewer{Judge: j.Judge}
 }
 
 // commit gives Waiting if the change no longer does what was seen, and was rolled back.

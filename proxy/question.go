@@ -9,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/dryrun"
 	"github.com/sqlward/sqlward/proxy/proposal"
 )
-
-// mostAskedRows is how many rows of a table fit in a client's dialog.
-const mostAskedRows = 20
 
 var errNoQuestion = errors.New("this answers no open question, so nothing was decided; a person can decide in sqlward's console or with `sqlward proposals`")
 
@@ -37,11 +35,11 @@ func (s *Server) Question(ctx context.Context, role *config.Role, id, asker stri
 		return "", "", err
 	}
 	ticket = p.ID + "." + rand.Text()
-	dryRun, err := s.dryRun(ctx, userOf(role), p, questionKey(ticket, asker))
+	result, verdict, err := s.dryRun(ctx, userOf(role), p, questionKey(ticket, asker))
 	if err != nil {
 		return "", "", err
 	}
-	return p.Text() + "\n" + dryRun.Text(mostAskedRows), ticket, nil
+	return p.Text() + "\n" + dryrun.ForDialog(result, verdict), ticket, nil
 }
 
 // Answer uses up a ticket, and carries out the verdict of the client's user: Committed, Rejected, or Waiting for none.

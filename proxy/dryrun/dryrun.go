@@ -1,61 +1,64 @@
-package proxy
+// Package dryrun turns what a change did into what a reviewer may see, and a digest by which a later run is compared with it.
+package dryrun
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"slices"
-	"strings"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/proxy/proposal"
 )
 
-// A dry run keeps this much to show. Its digest covers everything.
-const (
-	mostShownRows  = 1000
-	mostShownBytes = 4000
-)
+// A changedTable has at least one change.
+type changedTable struct {
+	*policy.Relation
+	changes []engine.RowChange
+}
 
-// describe turns an effect into a dry run, which has only what the role could read itself.
-func (a *attempt) describe(effect *engine.Effect) *proposal.DryRun {
+func (t changedTable) hasOldRows() bool {
+	return slices.ContainsFunc(t.changes, func(row engine.RowChange) bool { return row.Old != nil })
+}
+
+func (t changedTable) hasNewRows() bool {
+	return slices.ContainsFunc(t.changes, func(row engine.RowChange) bool { return row.New != nil })
+}
+
+// Describe gives a dry run that shows only what the viewer's role could read itself. Its digest covers everything.
+func Describe(change engine.Change, effect *engine.Effect, viewer Viewer, digestKey []byte) *proposal.DryRun {
 	result := &proposal.DryRun{Notes: effect.Notes}
-	var changed []*policy.Relation
-	var changes [][]engine.RowChange
+	var tables []changedTable
+	var relations []*policy.Relation
 	for _, table := range effect.ByTable() {
-		if rows := table.Changes(); len(rows) > 0 {
-			changed, changes = append(changed, table.Table), append(changes, rows)
+		if changes := table.Changes(); len(changes) > 0 {
+			tables, relations = append(tables, changedTable{table.Table, changes}), append(relations, table.Table)
 		}
 	}
-	writes := slices.ContainsFunc(changes, func(rows []engine.RowChange) bool {
-		return slices.ContainsFunc(rows, func(row engine.RowChange) bool { return row.New != nil })
-	})
-	comparesNew := writes && copiesValues(a.script.Change)
-	if comparesNew && !isSteady(a.script.Change, changed) {
+	comparesNew := slices.ContainsFunc(tables, changedTable.hasNewRows) && copiesValues(change)
+	if comparesNew && !isSteady(change, relations) {
 		comparesNew, result.Notes = false, append(result.Notes, newValuesNotCompared)
 	}
-	digest := hmac.New(sha256.New, a.digestKey)
-	for i, table := range changed {
+	digest := hmac.New(sha256.New, digestKey)
+	for _, table := range tables {
 		var compared []int
 		if comparesNew {
-			compared = steadyColumns(table, a.script.Catalog, slices.ContainsFunc(changes[i], func(row engine.RowChange) bool { return row.Old != nil }))
+			compared = steadyColumns(table.Relation, change.Catalog, table.hasOldRows())
 		}
-		addToDigest(digest, table, changes[i], compared)
-		result.Tables = append(result.Tables, a.show(table, changes[i]))
+		old, fresh := table.encode(compared)
+		fmt.Fprintf(digest, "%q %q %q\n", table.QualifiedName(), old, fresh)
+		result.Tables = append(result.Tables, viewer.show(table))
 	}
-	result.Notes = append(result.Notes, cascadeNotes(changed)...)
+	result.Notes = append(result.Notes, cascadeNotes(relations)...)
 	result.Digest = hex.EncodeToString(digest.Sum(nil))
 	return result
 }
 
-// addToDigest takes all of each old row, and some columns of each new one.
-func addToDigest(digest hash.Hash, table *policy.Relation, changes []engine.RowChange, compared []int) {
-	var old, fresh []string
-	for _, change := range changes {
+// encode takes all of each old row and some columns of each new one, in an order that does not depend on the server's.
+func (t changedTable) encode(compared []int) (old, fresh []string) {
+	for _, change := range t.changes {
 		if change.Old != nil {
 			old = append(old, change.Old.Encode())
 		}
@@ -65,7 +68,7 @@ func addToDigest(digest hash.Hash, table *policy.Relation, changes []engine.RowC
 	}
 	slices.Sort(old)
 	slices.Sort(fresh)
-	fmt.Fprintf(digest, "%q %q %q\n", table.QualifiedName(), old, fresh)
+	return old, fresh
 }
 
 func cascadeNotes(changed []*policy.Relation) (notes []string) {
@@ -78,73 +81,4 @@ func cascadeNotes(changed []*policy.Relation) (notes []string) {
 		}
 	}
 	return notes
-}
-
-func (a *attempt) show(table *policy.Relation, changes []engine.RowChange) proposal.Table {
-	shown, judge := proposal.Table{Name: table.QualifiedName(), Changed: len(changes)}, a.guard.judge
-	// The session may have moved to a later catalog, whose relations are others.
-	relations := judge.Relations()
-	at := slices.IndexFunc(relations, func(r *policy.Relation) bool { return r.Schema == table.Schema && r.Name == table.Name })
-	if at < 0 || !slices.EqualFunc(relations[at].Columns, table.Columns, func(a, b policy.Column) bool { return a.Name == b.Name }) {
-		shown.Hidden = true
-		return shown
-	}
-	masks := make([]policy.Mask, len(table.Columns))
-	for i, column := range table.Columns {
-		masks[i] = judge.MaskOf(relations[at], i)
-		shown.Columns = append(shown.Columns, proposal.Column{Name: column.Name, Key: slices.Contains(table.PrimaryKey, i), Mask: masks[i]})
-	}
-	for _, change := range changes[:min(len(changes), mostShownRows)] {
-		row := proposal.Row{Old: a.cells(table, masks, change.Old), New: a.cells(table, masks, change.New)}
-		for i := range min(len(row.Old), len(row.New)) {
-			differs := !bytes.Equal(change.Old[i], change.New[i]) || row.Old[i].Null != row.New[i].Null
-			row.Old[i].Changed, row.New[i].Changed = differs, differs
-		}
-		shown.Rows = append(shown.Rows, row)
-	}
-	return shown
-}
-
-func (a *attempt) cells(table *policy.Relation, masks []policy.Mask, row engine.Row) (cells []proposal.Cell) {
-	for i, value := range row {
-		if value != nil && masks[i] != "" {
-			// A type with no stand-in is NULL on the wire, which a reviewer would take at its word.
-			masked, null := a.guard.masks.masker.Apply(nil, masks[i], table.Columns[i].Class, value)
-			if value = masked; null {
-				value = []byte(policy.RedactedText)
-			}
-		}
-		text := proposal.TextOrHex(value)
-		if len(text) > mostShownBytes {
-			text = fmt.Sprintf("%s… (%d bytes in all)", strings.ToValidUTF8(text[:mostShownBytes], ""), len(value))
-		}
-		cells = append(cells, proposal.Cell{Text: text, Null: value == nil})
-	}
-	return cells
-}
-
-// maskAgain takes out of a stored dry run whatever the role could no longer read. A nil judge is a role that can read nothing.
-func maskAgain(d *proposal.DryRun, j *judge) {
-	var relations []*policy.Relation
-	if j != nil {
-		relations = j.Relations()
-	}
-	for i := range d.Tables {
-		table := &d.Tables[i]
-		at := slices.IndexFunc(relations, func(r *policy.Relation) bool { return r.QualifiedName() == table.Name })
-		if at < 0 {
-			table.Hidden, table.Columns, table.Rows = true, nil, nil
-			continue
-		}
-		for position, column := range table.Columns {
-			// A column that is gone may be sensitive under another name.
-			now := policy.Redact
-			if index := slices.IndexFunc(relations[at].Columns, func(c policy.Column) bool { return c.Name == column.Name }); index >= 0 {
-				now = j.MaskOf(relations[at], index)
-			}
-			if now != "" && now != column.Mask {
-				table.Redact(position)
-			}
-		}
-	}
 }

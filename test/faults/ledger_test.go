@@ -34,6 +34,8 @@ func beliefIn(err error) belief {
 		return committed
 	case !fromPostgres && !fromMySQL:
 		return unanswered
+	case strings.Contains(err.Error(), "a commit, which succeeded"):
+		return committed
 	case strings.Contains(err.Error(), "outcome is unknown"):
 		return unknown
 	}
@@ -73,6 +75,9 @@ func (l *ledger) newEntry(story string) *entry {
 	return e
 }
 
+// neverMade is the number of an entry that is only ever tried.
+const neverMade = -1
+
 var insertedEntry = regexp.MustCompile(`^INSERT INTO ledger VALUES \((\d+),`)
 
 // reconcile holds each belief against the table, and the table against the audit log.
@@ -85,7 +90,7 @@ func (s *stage) reconcile() {
 	for _, record := range s.Audit(s.t) {
 		match := insertedEntry.FindStringSubmatch(record.Statement)
 		switch {
-		case match == nil || record.Client == "dry run":
+		case match == nil || record.Event != "statement" || record.Client == "dry run":
 		case record.Outcome == "started":
 			started[match[1]]++
 		case record.Outcome == "failed", record.Outcome == "stopped":
@@ -105,6 +110,9 @@ func (s *stage) reconcile() {
 		case undone[key] && rows[key] != 0:
 			s.t.Errorf("the audit log says that a committed write failed: %s", e.story)
 		}
+	}
+	if rows[strconv.Itoa(neverMade)] > 0 {
+		s.t.Error("a dry run was committed")
 	}
 	s.t.Logf("writes: %v", beliefs)
 }

@@ -31,6 +31,7 @@ var jobs = map[string]job{
 	"transaction":    overWire(transact),
 	"tool read":      readByTool,
 	"tool write":     writeByTool,
+	"dry run":        dryRun,
 	"approval":       approve,
 }
 
@@ -122,7 +123,8 @@ func transact(ctx context.Context, _ *stage, session *testdb.Session, e *entry) 
 // through gives a client that reaches every address by way of a relay.
 func through(r *relay) *http.Client {
 	jar, _ := cookiejar.New(nil) // it has no options to get wrong
-	return &http.Client{Jar: jar, Transport: &http.Transport{
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Jar: jar, CheckRedirect: stay, Transport: &http.Transport{
 		DisableKeepAlives: true, DisableCompression: true,
 		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, r.addr)
@@ -173,28 +175,37 @@ var (
 	hiddenField = regexp.MustCompile(`name="(csrf|dry_run)" value="([^"]*)"`)
 )
 
-// approve has a person try a proposal in the console and commit it. Then they commit it again, as one does after an error.
-func approve(s *stage, e *entry) (func(context.Context) error, func()) {
+// A review is a proposal's page in the console.
+type review struct {
+	id, page string
+	form     url.Values
+}
+
+func (s *stage) propose(statement string) review {
 	agent := s.connect("agent")
-	held := heldAs.FindStringSubmatch(fmt.Sprint(agent.Run(s.t.Context(), e.insert("1"))))
+	held := heldAs.FindStringSubmatch(fmt.Sprint(agent.Run(s.t.Context(), statement)))
 	if agent.Close(); held == nil {
 		s.t.Fatal("the write was not held")
 	}
-	page, form := "http://"+s.Vars["ADMIN_ADDR"]+"/proposals/"+held[1], url.Values{}
-	check(s.t, s.browse(s.t.Context(), http.MethodGet, page, form))
-	work := func(ctx context.Context) error {
-		err := s.browse(ctx, http.MethodPost, page+"/dry-run", form)
-		if err == nil {
-			err = s.browse(ctx, http.MethodGet, page, form)
-		}
-		if err == nil {
-			err = s.browse(ctx, http.MethodPost, page+"/commit", form)
-		}
-		return err
-	}
-	return work, func() {
-		_ = s.browse(s.t.Context(), http.MethodPost, page+"/commit", form) // it is mostly refused
-		e.belief = s.beliefInProposal(held[1])
+	r := review{held[1], "http://" + s.Vars["ADMIN_ADDR"] + "/proposals/" + held[1], url.Values{}}
+	check(s.t, s.browse(s.t.Context(), http.MethodGet, r.page, r.form))
+	return r
+}
+
+func dryRun(s *stage, _ *entry) (func(context.Context) error, func()) {
+	r := s.propose((&entry{number: neverMade}).insert("1"))
+	return func(ctx context.Context) error { return s.browse(ctx, http.MethodPost, r.page+"/dry-run", r.form) }, func() {}
+}
+
+// approve has a person commit a proposal, and then press the button again, as one does after an error.
+func approve(s *stage, e *entry) (func(context.Context) error, func()) {
+	r := s.propose(e.insert("1"))
+	check(s.t, s.browse(s.t.Context(), http.MethodPost, r.page+"/dry-run", r.form))
+	check(s.t, s.browse(s.t.Context(), http.MethodGet, r.page, r.form))
+	commit := func(ctx context.Context) error { return s.browse(ctx, http.MethodPost, r.page+"/commit", r.form) }
+	return commit, func() {
+		_ = commit(s.t.Context()) // it is mostly refused
+		e.belief = s.beliefInProposal(r.id)
 	}
 }
 
@@ -218,7 +229,7 @@ func (s *stage) browse(ctx context.Context, method, page string, form url.Values
 	for _, field := range hiddenField.FindAllStringSubmatch(string(body), -1) {
 		form.Set(field[1], field[2])
 	}
-	if err == nil && response.StatusCode != http.StatusOK {
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
 		return errors.New(response.Status)
 	}
 	return err
@@ -238,8 +249,6 @@ func (s *stage) beliefInProposal(id string) belief {
 		return committed
 	case strings.Contains(answer, `"status":"unknown"`):
 		return unknown
-	case strings.Contains(answer, `"status":"waiting"`):
-		s.sqlward("proposals", "reject", id) // a role may have only so many
 	}
 	return rolledBack
 }

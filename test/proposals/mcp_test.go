@@ -154,7 +154,7 @@ func TestTextThatSqlwardCannotRead(t *testing.T) {
 
 func TestElicitation(t *testing.T) {
 	d := newDesk(t, testdb.Get(t, testdb.Postgres18), policy)
-	raise := args{"sql": "UPDATE items SET price = price + 1, secret = 'new' WHERE id = 1"}
+	raise := args{"sql": "UPDATE items SET price = price + 1 WHERE id = 1"}
 	for _, revision := range []string{oldRevision, newRevision} {
 		for _, c := range []struct {
 			answer mcpgo.ElicitationResponse
@@ -194,6 +194,35 @@ func TestElicitation(t *testing.T) {
 	}
 	overStdio(t, nil, approving, "--config", d.ConfigFile, "--role", "agent").want(t, proposal.Committed, "propose_change", raise)
 	d.wantValue(t, "SELECT price FROM items WHERE id = 1", "51")
+}
+
+func TestADialogAnswersNoGuess(t *testing.T) {
+	eachServer(t, func(t *testing.T, d desk) {
+		d.db.Exec(t, d.either(`CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$
+				BEGIN NEW.secret = upper(OLD.secret); INSERT INTO vault VALUES (''); RETURN NEW; END $$;
+			CREATE TRIGGER stamp BEFORE UPDATE OF price ON items FOR EACH ROW EXECUTE FUNCTION stamp()`,
+			"CREATE TRIGGER stamp BEFORE UPDATE ON items FOR EACH ROW SET NEW.secret = if(NEW.price = OLD.price, NEW.secret, upper(OLD.secret))"))
+		dialogOf := func(sql string) (shown string) {
+			d.overHTTP(t, "asker", newRevision, func(question string) mcpgo.ElicitationResponse {
+				_, shown, _ = strings.Cut(question, sql)
+				return mcpgo.ElicitationResponse{Action: mcpgo.ElicitationResponseActionDecline}
+			}).want(t, proposal.Rejected, "propose_change", args{"sql": sql})
+			return shown
+		}
+		wrong := dialogOf("UPDATE items SET secret = 'wrong' WHERE id = 1")
+		has(t, wrong, "The dry run is not shown here")
+		for _, right := range []string{"UPDATE items SET secret = 'zq7-1' WHERE id = 1", "UPDATE items SET secret = 'zq7-2' WHERE id = 1"} {
+			if shown := dialogOf(right); shown != wrong {
+				t.Errorf("%s shows\n%s\nand a wrong guess\n%s", right, shown, wrong)
+			}
+		}
+		triggered := dialogOf("UPDATE items SET price = 11 WHERE id = 1")
+		has(t, triggered, "price: 10 -> 11")
+		lacks(t, triggered, "secret", "vault")
+
+		d.overHTTP(t, "asker", newRevision, approving).want(t, proposal.Committed, "propose_change", args{"sql": "UPDATE items SET secret = 'new' WHERE id = 1"})
+		d.wantValue(t, "SELECT secret FROM items WHERE id = 1", "new")
+	})
 }
 
 // callBare sends one request of the newest revision, with whatever answers and state the test makes up.
