@@ -109,7 +109,7 @@ func Inspect(ctx context.Context, connection *config.Connection) (*Inspection, e
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := inspector.LoadCatalog(ctx)
+	catalog, err := engine.LoadCatalog(ctx, inspector)
 	if err != nil {
 		inspector.Close()
 		return nil, err

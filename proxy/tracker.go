@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +21,6 @@ const (
 	inspectTimeout  = time.Minute
 	// hangUpAfter closes the session of a tracker that nobody uses.
 	hangUpAfter = time.Minute
-	// restFactor is how many times longer than its load took an incomplete catalog is kept, so that a long lock costs little.
-	restFactor = 10
 )
 
 // A tracker keeps one catalog in step with the server.
@@ -38,25 +37,20 @@ type tracker struct {
 	inspectorMu sync.Mutex
 	inspector   engine.Inspector
 	idle        *time.Timer
+	follower    engine.Follower
 }
 
 // A loadedCatalog has either a catalog or the reason why there is none.
 type loadedCatalog struct {
 	*policy.Catalog
-	fingerprint string
-	failure     *policy.Refusal
-	restUntil   time.Time
-}
-
-// holds reports whether another load would bring nothing new.
-func (l *loadedCatalog) holds(fingerprint string) bool {
-	return l != nil && l.failure == nil && l.fingerprint == fingerprint && (!l.Incomplete || time.Now().Before(l.restUntil))
+	failure *policy.Refusal
 }
 
 func newTracker(c *connection, database string) *tracker {
 	t := &tracker{connection: c, database: database, log: c.server.log.With("connection", c.config.Name, "database", database)}
 	slow := c.unreachable(engine.Failure{Reason: "its catalog is taking long to read; try again shortly"})
 	t.catalog = lease[*loadedCatalog]{term: catalogTerm, read: t.reload, spawn: c.server.spawn, patience: catalogPatience, overdue: &loadedCatalog{failure: slow}}
+	t.follower.Aside = t.aside
 	t.latest.Store(&snapshot{})
 	return t
 }
@@ -65,13 +59,7 @@ func newTracker(c *connection, database string) *tracker {
 func (t *tracker) reload(last *loadedCatalog) *loadedCatalog {
 	c, next := t.connection, &loadedCatalog{}
 	err := t.inspect(c.life, func(ctx context.Context, inspector engine.Inspector) (err error) {
-		// A change between the two gives a newer catalog under an older fingerprint, which only costs another load.
-		next.fingerprint, err = inspector.Fingerprint(ctx)
-		if err == nil && !last.holds(next.fingerprint) {
-			began := time.Now()
-			next.Catalog, err = inspector.LoadCatalog(ctx)
-			next.restUntil = began.Add(restFactor * time.Since(began))
-		}
+		next.Catalog, err = t.follower.Current(ctx, inspector)
 		return err
 	})
 	switch {
@@ -84,13 +72,32 @@ func (t *tracker) reload(last *loadedCatalog) *loadedCatalog {
 			t.log.Error("cannot read the catalog, so the connection is closed", "error", err)
 		}
 		return &loadedCatalog{failure: failure}
-	case next.Catalog == nil:
+	case last != nil && next.Catalog == last.Catalog:
 		return last
 	case last != nil && last.failure != nil:
 		t.log.Info("the database is back")
 	}
-	next.IsDefault = t == c.home
+	if t == c.home && !next.IsDefault { // after a failure, it may be one that is in use
+		next.IsDefault = true
+	}
 	return next
+}
+
+// aside runs a job in the background, on a session that it opens for that.
+func (t *tracker) aside(job func(context.Context, engine.Surveyor) error) <-chan error {
+	c, done := t.connection, make(chan error, 1)
+	c.server.spawn(func() {
+		err := errors.New("the job was cut short")
+		defer func() { done <- err }()
+		ctx, cancel := context.WithTimeout(c.life, inspectTimeout)
+		defer cancel()
+		var inspector engine.Inspector
+		if inspector, err = c.engine.Inspect(ctx, t.database); err == nil {
+			defer inspector.Close()
+			err = job(ctx, inspector)
+		}
+	})
+	return done
 }
 
 // inspect runs a job on the tracker's own session, which is opened when needed.

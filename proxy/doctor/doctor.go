@@ -144,7 +144,7 @@ func (v *visit) reviewDatabase(ctx context.Context, e engine.Engine, name string
 		return nil, err
 	}
 	defer inspector.Close()
-	catalog, err := inspector.LoadCatalog(ctx)
+	catalog, err := engine.LoadCatalog(ctx, inspector)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/proposal"
@@ -25,6 +26,14 @@ type Writer interface {
 type Rejection string //nolint:errname // as a refusal is named
 
 func (r Rejection) Error() string { return string(r) }
+
+// Reject words an error that reached a Writer. One that is the server's own gets its code.
+func Reject(message, code string) Rejection {
+	if strings.HasPrefix(message, "sqlward: ") {
+		return Rejection(strings.Clone(message)) // a driver may reuse its buffer
+	}
+	return Rejection(message + " (" + code + ")")
+}
 
 // ErrConflict is the Rejection of a change whose rows someone else changed while it ran.
 const ErrConflict Rejection = "another transaction changed the same rows meanwhile; make a new dry run"

@@ -2,51 +2,15 @@ package mysql
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-mysql-org/go-mysql/client"
-
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-// LoadCatalog reads all that the account can see of a server, with its databases as schemas.
-// The connection must use utf8mb4, and an sql_mode without ANSI_QUOTES.
-func LoadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string) (*policy.Catalog, error) {
-	return loadCatalog(ctx, conn, defaultDatabase, nil)
-}
-
-// loadCatalog takes the rows of catalogQueries, if they have just been read.
-func loadCatalog(ctx context.Context, conn *client.Conn, defaultDatabase string, rows catalogRows) (*policy.Catalog, error) {
-	l := &catalogLoader{catalog: &policy.Catalog{}, tables: map[[2]string]*catalogTable{}, transactional: map[string]bool{}}
-	var system catalogRows
-	err := readCatalog(ctx, conn, func(r catalogReader) (err error) {
-		if l.catalog.MariaDB = r.mariadb; rows == nil {
-			rows, err = r.rows(catalogQueries)
-		}
-		if err == nil {
-			system, err = r.rows(catalogSystemQueries)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	l.add(catalogQueries, rows)
-	l.add(catalogSystemQueries, system)
-	if defaultDatabase != "" {
-		if i := slices.IndexFunc(l.catalog.Schemas, func(s string) bool { return l.key(s, "") == l.key(defaultDatabase, "") }); i >= 0 {
-			defaultDatabase = l.catalog.Schemas[i]
-		}
-		l.catalog.SearchPath = []string{defaultDatabase}
-	}
-	l.finish()
-	return l.catalog, nil
-}
-
-// A catalogLoader builds a catalog from rows in any order. It passes over those of a table that was made while it read.
+// A catalogLoader builds a catalog from the rows of catalogServerQueries, and then from the others in any order.
 type catalogLoader struct {
 	catalog       *policy.Catalog
 	tables        map[[2]string]*catalogTable
@@ -55,6 +19,7 @@ type catalogLoader struct {
 
 // A catalogTable is a relation, with what can be tied to its columns only once they are all known and in order.
 type catalogTable struct {
+	// The relation has no name until the list of tables has it, which one that was made meanwhile never does.
 	*policy.Relation
 	// computed gives the expression of each column that is generated, or has one as its default.
 	computed     map[string]string
@@ -65,12 +30,8 @@ type catalogTable struct {
 	partitioning []string
 }
 
-func (l *catalogLoader) add(queries []catalogQuery, rows catalogRows) {
-	for i, query := range queries {
-		for _, row := range rows[i] {
-			query.add(l, row)
-		}
-	}
+func newCatalogLoader(mariadb bool) *catalogLoader {
+	return &catalogLoader{catalog: &policy.Catalog{MariaDB: mariadb}, tables: map[[2]string]*catalogTable{}, transactional: map[string]bool{}}
 }
 
 func (l *catalogLoader) key(schema, name string) [2]string {
@@ -80,19 +41,22 @@ func (l *catalogLoader) key(schema, name string) [2]string {
 	return [2]string{schema, name}
 }
 
-// table gives the table that a row is about, or one that is thrown away.
+// table gives the table that a row is about.
 func (l *catalogLoader) table(row catalogRow) *catalogTable {
-	if table := l.tables[l.key(row[0], row[1])]; table != nil {
-		return table
+	key := l.key(row[0], row[1])
+	table := l.tables[key]
+	if table == nil {
+		table = &catalogTable{Relation: &policy.Relation{}, computed: map[string]string{}, actions: map[string][2]policy.KeyAction{}}
+		l.tables[key] = table
 	}
-	return newCatalogTable(row)
+	return table
 }
 
-func newCatalogTable(row catalogRow) *catalogTable {
-	return &catalogTable{
-		Relation: &policy.Relation{Schema: row[0], Name: row[1], Kind: policy.Table},
-		computed: map[string]string{}, actions: map[string][2]policy.KeyAction{},
-	}
+// listed is table, for a row of the list of tables.
+func (l *catalogLoader) listed(row catalogRow) *catalogTable {
+	table := l.table(row)
+	table.Schema, table.Name, table.Kind = row[0], row[1], policy.Table
+	return table
 }
 
 func (l *catalogLoader) addSchema(row catalogRow) {
@@ -106,27 +70,22 @@ func (l *catalogLoader) addEngine(row catalogRow) { l.transactional[row[1]] = ro
 var catalogForeignEngines = []string{"FEDERATED", "CONNECT", "SPIDER", "SPHINX"}
 
 func (l *catalogLoader) addTable(row catalogRow) {
-	table, kind, engine := newCatalogTable(row), row[2], row[3]
-	l.tables[l.key(row[0], row[1])] = table
+	table, kind, storage := l.listed(row), row[2], row[3]
 	if kind == "VIEW" {
 		table.Kind = policy.View
 		return
 	}
-	table.Comment, table.NoRollback = row[4], !l.transactional[engine]
+	table.Comment, table.NoRollback = row[4], !l.transactional[storage]
 	table.Rows, _ = strconv.ParseFloat(row[5], 64) // NULL where the engine has no estimate
 	if kind == "SEQUENCE" {
 		table.Kind = policy.Sequence
-	} else if slices.Contains(catalogForeignEngines, engine) {
+	} else if slices.Contains(catalogForeignEngines, storage) {
 		// The comment of such a table can hold a password.
 		table.Kind, table.Comment = policy.ForeignTable, ""
 	}
 }
 
-func (l *catalogLoader) addSystemTable(row catalogRow) {
-	table := newCatalogTable(row)
-	table.System = true
-	l.tables[l.key(row[0], row[1])] = table
-}
+func (l *catalogLoader) addSystemTable(row catalogRow) { l.listed(row).System = true }
 
 var catalogClasses = map[string]policy.Class{
 	"char": policy.ClassText, "varchar": policy.ClassText,
@@ -187,8 +146,12 @@ func (l *catalogLoader) addFunction(row catalogRow) {
 	l.catalog.Functions = append(l.catalog.Functions, &policy.Function{Schema: row[0], Name: row[1]})
 }
 
-func (l *catalogLoader) finish() {
+func (l *catalogLoader) finish(defaultDatabase string) *policy.Catalog {
 	for _, table := range l.tables {
+		if table.Name == "" {
+			table.Columns = nil // so that no foreign key leads to it
+			continue
+		}
 		slices.SortFunc(table.Columns, func(a, b policy.Column) int { return a.Position - b.Position })
 		l.catalog.Relations = append(l.catalog.Relations, table.Relation)
 	}
@@ -198,7 +161,17 @@ func (l *catalogLoader) finish() {
 		table.tieForeignKeys()
 	}
 	slices.Sort(l.catalog.Schemas)
-	slices.SortFunc(l.catalog.Relations, func(a, b *policy.Relation) int {
-		return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Name, b.Name))
-	})
+	engine.SortRelations(l.catalog)
+	if defaultDatabase != "" {
+		l.catalog.SearchPath = []string{l.spelling(defaultDatabase)}
+	}
+	return l.catalog
+}
+
+// spelling gives a database's name as the server has it.
+func (l *catalogLoader) spelling(database string) string {
+	if i := slices.IndexFunc(l.catalog.Schemas, func(s string) bool { return l.key(s, "") == l.key(database, "") }); i >= 0 {
+		return l.catalog.Schemas[i]
+	}
+	return database
 }

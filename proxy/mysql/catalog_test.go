@@ -2,16 +2,17 @@ package mysql_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sqlward/sqlward/policy"
 	dialect "github.com/sqlward/sqlward/policy/mysql"
-	"github.com/sqlward/sqlward/proxy/mysql"
 	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/testdb"
 )
@@ -90,19 +91,11 @@ func TestCatalogOfAnUnprivilegedAccountFailsClosed(t *testing.T) {
 	})
 }
 
-func TestCatalogFingerprintMovesWithTheSchemaOnly(t *testing.T) {
+func TestTheVersionAndTheSurveyMoveWithTheSchema(t *testing.T) {
 	testdb.Each(t, testdb.AllMySQL, func(t *testing.T, server *testdb.Server) {
 		db := server.Empty(t)
 		db.Exec(t, "CREATE TABLE t (a int, b int); CREATE VIEW v AS SELECT a AS c FROM t")
-		conn := catalogs.ConnectMySQL(t, catalogAccount(t, db, "ALL ON "+db.Name+".*"))
-		var watcher mysql.Fingerprinter
-		fingerprint := func(f *mysql.Fingerprinter) string {
-			text, err := f.Fingerprint(t.Context(), conn)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return text
-		}
+		inspector := catalogs.Inspect(t, catalogAccount(t, db, "ALL ON "+db.Name+".*"))
 		for _, change := range []string{
 			"ALTER TABLE t ADD c int, ALGORITHM = INSTANT",
 			"ALTER TABLE t RENAME COLUMN b TO c, RENAME COLUMN c TO b",
@@ -112,22 +105,82 @@ func TestCatalogFingerprintMovesWithTheSchemaOnly(t *testing.T) {
 			"ALTER TABLE t ADD CHECK (a > b)",
 			"CREATE INDEX i ON t (a)",
 		} {
-			before := fingerprint(&watcher)
-			if again := fingerprint(&watcher); again != before {
-				t.Errorf("it moved by itself before %s", change)
-			}
-			if db.Exec(t, change); fingerprint(&watcher) == before {
-				t.Errorf("it did not move with %s", change)
+			version, digest := catalogs.Version(t, inspector), catalogs.Digest(t, inspector)
+			if db.Exec(t, change); catalogs.Version(t, inspector) == version || catalogs.Digest(t, inspector) == digest {
+				t.Errorf("one did not move with %s", change)
 			}
 		}
-		// A new Fingerprinter has no rest to wait for.
-		before := fingerprint(new(mysql.Fingerprinter))
-		if db.Exec(t, "INSERT INTO t (a) VALUES (1)"); fingerprint(new(mysql.Fingerprinter)) != before {
-			t.Error("it moved with one row")
+		before := catalogs.Digest(t, inspector)
+		if db.Exec(t, "INSERT INTO t (a) VALUES (1)"); catalogs.Digest(t, inspector) != before {
+			t.Error("the survey moved with one row")
 		}
 		db.Exec(t, "INSERT INTO t (a) WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 900) SELECT i FROM s")
-		if fingerprint(new(mysql.Fingerprinter)) == before {
-			t.Error("it did not move with 900 rows")
+		if catalogs.Digest(t, inspector) == before {
+			t.Error("the survey did not move with 900 rows")
 		}
 	})
+}
+
+// startBlocked returns once a statement is waiting in some state.
+func startBlocked(t *testing.T, db *testdb.Database, sql, state string) (done <-chan error) {
+	t.Helper()
+	result := make(chan error, 1)
+	go func() { result <- db.Run(t.Context(), sql) }()
+	for db.Value(t, "SELECT count(*) FROM information_schema.processlist WHERE db = database() AND state LIKE '"+state+"'") == "0" {
+		select {
+		case err := <-result:
+			t.Fatalf("%s did not wait: %v", sql, err)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return result
+}
+
+func TestTheVersionShowsTheEndOfAViewsChangeThatTheAccountCannotSee(t *testing.T) {
+	testdb.Each(t, testdb.AllMySQL, func(t *testing.T, server *testdb.Server) {
+		db := server.Empty(t)
+		db.Exec(t, "CREATE TABLE t (a int, b int); CREATE VIEW v AS SELECT a AS c FROM t")
+		inspector, reader := catalogs.Inspect(t, catalogAccount(t, db, "ALL ON "+db.Name+".*")), catalogs.ConnectMySQL(t, db)
+		catalogs.Version(t, inspector)
+		_, err := reader.Execute("BEGIN")
+		if err == nil {
+			_, err = reader.Execute("SELECT * FROM v")
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		done := startBlocked(t, db, "ALTER VIEW v AS SELECT b AS c FROM t", "%metadata lock")
+		waiting := catalogs.Version(t, inspector)
+		if err := errors.Join(reader.Rollback(), <-done); err != nil || catalogs.Version(t, inspector) == waiting {
+			t.Errorf("it did not move (%v)", err)
+		}
+	})
+}
+
+func TestATableThatIsBeingFilledIsLeftOut(t *testing.T) {
+	// A server of its own keeps other tests from waiting for the table.
+	server, err := testdb.Start(t.Context(), testdb.MariaDB)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Stop() })
+	db := server.Empty(t)
+	db.Exec(t, "CREATE TABLE t (a int PRIMARY KEY); CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET @n = 1")
+	holder := catalogs.ConnectMySQL(t, db)
+	if _, err := holder.Execute("DO get_lock('gate', 0)"); err != nil {
+		t.Fatal(err)
+	}
+	done := startBlocked(t, db, "CREATE TABLE `sl'ow` SELECT get_lock('gate', 600) AS a FROM seq_1_to_2", "User lock")
+	isSlow := func(r *policy.Relation) bool { return r.Name == "sl'ow" }
+
+	catalog := catalogs.Load(t, db)
+	if table := catalogRelation(t, catalog, "t"); !catalog.Incomplete || slices.ContainsFunc(catalog.Relations, isSlow) || !table.Triggers || len(table.PrimaryKey) != 1 {
+		t.Errorf("meanwhile, incomplete is %t and t is %+v", catalog.Incomplete, table)
+	}
+	if err := errors.Join(holder.Close(), <-done); err != nil {
+		t.Fatal(err)
+	}
+	if catalog = catalogs.Load(t, db); catalog.Incomplete || !slices.ContainsFunc(catalog.Relations, isSlow) {
+		t.Error("it is still left out")
+	}
 }

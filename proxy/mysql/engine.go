@@ -3,6 +3,7 @@ package mysql
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"sync/atomic"
 
@@ -57,3 +58,9 @@ func (e *Engine) DefaultDatabase() string { return e.connection.MySQL.Database }
 
 // SharesCatalog is true, since a session can name any database.
 func (*Engine) SharesCatalog() bool { return true }
+
+// Address is the account and server behind the connection.
+func (e *Engine) Address() string {
+	upstream := e.connection.MySQL
+	return fmt.Sprintf("mysql://%s@%s/%s", upstream.User, upstream.Address, upstream.Database)
+}

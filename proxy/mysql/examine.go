@@ -2,11 +2,11 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
@@ -32,37 +32,29 @@ var serverPowers = []string{
 
 func (i *inspector) Examine(ctx context.Context, catalog *policy.Catalog) (*engine.Examination, error) {
 	e := &engine.Examination{
-		Link: engine.LinkOf(i.conn.Conn.Conn, i.tls), PlansNeedRead: true,
+		Link: engine.LinkOf(i.conn.Conn.Conn, i.engine.connection.MySQL.TLS), PlansNeedRead: true,
 		Holds: map[*policy.Relation]engine.Rights{}, Invoked: map[*policy.Relation]bool{},
 	}
-	byName := map[[2]string]*policy.Relation{}
-	for _, relation := range catalog.Relations {
-		byName[[2]string{relation.Schema, relation.Name}] = relation
-	}
+	find := func(schema, name string) *policy.Relation { return engine.FindRelation(catalog, schema, name) }
 	addRoutine := func(row catalogRow) {
-		e.Routines = append(e.Routines, &engine.Routine{Schema: row[0], Name: row[1], Table: byName[[2]string{row[0], row[2]}], Definer: row[3] == "DEFINER", Body: row[4]})
+		e.Routines = append(e.Routines, &engine.Routine{Schema: row[0], Name: row[1], Table: find(row[0], row[2]), Definer: row[3] == "DEFINER", Body: row[4]})
 	}
 	var held heldGrants
-	err := readCatalog(ctx, i.conn, func(r catalogReader) error {
-		for _, query := range []struct {
-			sql   string
-			visit func(catalogRow)
-		}{
-			{"SELECT current_user()", func(row catalogRow) { e.Account = row[0] }},
-			{partialRevokesSQL, func(row catalogRow) { held.literalNames = row[1] == "ON" }},
-			{"SHOW GRANTS", func(row catalogRow) { held.add(row[0]) }},
-			{examineViewsSQL, func(row catalogRow) { e.Invoked[byName[[2]string{row[0], row[1]}]] = true }},
-			{examineRoutinesSQL, addRoutine},
-			{examineTriggersSQL, addRoutine},
-		} {
-			if err := r.each(catalogQuery{mysql: query.sql}, query.visit); err != nil {
-				return err
-			}
+	for _, query := range []struct {
+		sql   string
+		visit func(catalogRow)
+	}{
+		{"SELECT current_user()", func(row catalogRow) { e.Account = row[0] }},
+		{partialRevokesSQL, func(row catalogRow) { held.literalNames = row[1] == "ON" }},
+		{"SHOW GRANTS", func(row catalogRow) { held.add(row[0]) }},
+		{examineViewsSQL, func(row catalogRow) { e.Invoked[find(row[0], row[1])] = true }},
+		{examineRoutinesSQL, addRoutine},
+		{examineTriggersSQL, addRoutine},
+	} {
+		// The tables that are locked are not in the catalog either.
+		if err := i.each(ctx, query.sql, query.visit); err != nil && (!errors.Is(err, errLocked) || !catalog.Incomplete) {
+			return nil, fmt.Errorf("examine the account: %w", err)
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("examine the account: %w", err)
 	}
 	// An account that can write to the grant tables can give itself the rest.
 	e.Superuser = held.global("SUPER") || held.on("mysql", "user")&engine.ChangeRows != 0
@@ -93,10 +85,8 @@ type wideGrant struct {
 }
 
 var (
-	grantLine = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(GRANT|REVOKE) ([A-Z0-9_, ]+) ON (\*|` + quotedName + `)\.(\*|` + quotedName + `) (?:TO|FROM) `)
-	})
-	columnList = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` \(` + quotedName + `(?:, ` + quotedName + `)*\)`) })
+	grantLine  = lazyRegexp(`^(GRANT|REVOKE) ([A-Z0-9_, ]+) ON (\*|` + quotedName + `)\.(\*|` + quotedName + `) (?:TO|FROM) `)
+	columnList = lazyRegexp(` \(` + quotedName + `(?:, ` + quotedName + `)*\)`)
 )
 
 func (h *heldGrants) add(line string) {

@@ -35,7 +35,7 @@ var wildcardEscaper = strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`)
 
 // Grants has nothing for the fingerprint or for KILL QUERY, which any account may do to its own sessions.
 func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Needs) ([]string, error) {
-	partialRevokes, err := queryText(ctx, i.conn, partialRevokesSQL)
+	partialRevokes, err := i.Query(ctx, partialRevokesSQL)
 	if err != nil {
 		return nil, err
 	}

@@ -2,90 +2,118 @@ package mysql
 
 import (
 	"context"
-	"crypto/tls"
-	"fmt"
+	"errors"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
 	protocol "github.com/sqlward/sqlward/wire/mysql"
 )
 
+const activitySQL = `
+	SELECT id, user, db, '', IF(command = 'Sleep', 'idle', 'active'), state, info, IF(command = 'Sleep', 0, time * 1000)
+	FROM information_schema.processlist WHERE command <> 'Daemon' AND user <> 'system user' AND id <> connection_id() ORDER BY id`
+
 type inspector struct {
-	conn          *client.Conn
-	tls           *tls.Config
-	database      string
-	fingerprinter Fingerprinter
+	engine.Lookups
+	engine   *Engine
+	conn     *client.Conn
+	mariadb  bool
+	database string
+	views    viewWatch
 }
 
 // Inspect opens a read-only session of the proxy's own.
 func (e *Engine) Inspect(ctx context.Context, database string) (engine.Inspector, error) {
+	i, err := e.inspect(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	return i, nil
+}
+
+func (e *Engine) inspect(ctx context.Context, database string) (*inspector, error) {
 	conn, err := e.connect(ctx, database, protocol.Options{})
 	if err != nil {
 		return nil, err
 	}
-	query := func(sql string) ([][]string, error) { return queryText(ctx, conn, sql) }
-	if err := setUp(query, conn.GetServerVersion(), engine.InspectorTimeLimit); err != nil {
-		hangUp(conn)
-		return nil, err
+	i := &inspector{engine: e, conn: conn, mariadb: protocol.IsMariaDB(conn.GetServerVersion()), database: database, Lookups: engine.Lookups{
+		Query: func(ctx context.Context, sql string) ([][]string, error) { return queryText(ctx, conn, sql) },
+		Quote: protocol.QuoteName, DatabasesSQL: "SHOW DATABASES", ActivitySQL: activitySQL, ExcerptFormat: "left(%s, %d)",
+	}}
+	query := func(sql string) ([][]string, error) { return i.Query(ctx, sql) }
+	if err = setUp(query, conn.GetServerVersion(), engine.InspectorTimeLimit); err == nil {
+		_, err = query(i.settings())
 	}
-	return &inspector{conn: conn, tls: e.connection.MySQL.TLS, database: database}, nil
-}
-
-func (i *inspector) Fingerprint(ctx context.Context) (string, error) {
-	return i.fingerprinter.Fingerprint(ctx, i.conn)
-}
-
-func (i *inspector) LoadCatalog(ctx context.Context) (*policy.Catalog, error) {
-	return i.fingerprinter.LoadCatalog(ctx, i.conn, i.database)
-}
-
-func (i *inspector) Databases(ctx context.Context) ([]string, error) {
-	rows, err := queryText(ctx, i.conn, "SHOW DATABASES")
-	names := make([]string, len(rows))
-	for n, row := range rows {
-		names[n] = row[0]
-	}
-	return names, err
-}
-
-func (i *inspector) Activity(ctx context.Context) ([]engine.Activity, error) {
-	rows, err := queryText(ctx, i.conn, `SELECT id, user, db, IF(command = 'Sleep', 'idle', 'active'), state, info, IF(command = 'Sleep', 0, time)
-		FROM information_schema.processlist WHERE command <> 'Daemon' AND user <> 'system user' AND id <> connection_id() ORDER BY id`)
 	if err != nil {
+		i.Close()
 		return nil, err
 	}
-	sessions := make([]engine.Activity, len(rows))
-	for n, row := range rows {
-		id, _ := strconv.ParseInt(row[0], 10, 64) // the server wrote both numbers
-		seconds, _ := strconv.ParseInt(row[6], 10, 64)
-		sessions[n] = engine.Activity{
-			ID: id, User: row[1], Database: row[2], State: row[3], Wait: row[4], Statement: row[5], Running: time.Duration(seconds) * time.Second,
-		}
-	}
-	return sessions, nil
+	return i, nil
 }
 
-func (i *inspector) Sample(ctx context.Context, relation *policy.Relation, columns []string, rows int) ([][]string, error) {
-	// A long value is cut short, since only its look matters.
-	outputs := make([]string, len(columns))
-	for n, column := range columns {
-		outputs[n] = "left(" + protocol.QuoteName(column) + ", 512)"
+// settings make the session's answers whole and current.
+func (i *inspector) settings() string {
+	const common = "SET sql_select_limit = 18446744073709551615, sql_big_selects = 1, "
+	if i.mariadb {
+		return common + "lock_wait_timeout = 1, max_error_count = 65535"
 	}
-	return queryText(ctx, i.conn, fmt.Sprintf("SELECT %s FROM %s.%s LIMIT %d",
-		strings.Join(outputs, ", "), protocol.QuoteName(relation.Schema), protocol.QuoteName(relation.Name), rows))
+	return common + "information_schema_stats_expiry = 0" // by default, estimates are up to a day old
 }
 
 func (i *inspector) Close() { hangUp(i.conn) }
 
-// queryText gives a statement's rows as text. NULL is empty. The end of ctx breaks the connection.
+// errLocked says that MariaDB left a locked table out of an answer. It does so with only a warning.
+var errLocked = errors.New("a table is locked")
+
+// A catalogRow is a row as text. NULL is empty.
+type catalogRow []string
+
+// each visits the rows of a query of the information schema. It fails if any are missing.
+func (i *inspector) each(ctx context.Context, sql string, visit func(catalogRow)) error {
+	warned, err := eachRow(ctx, i.conn, sql, visit)
+	if err != nil || !warned || !i.mariadb {
+		return err
+	}
+	warnings, err := i.Query(ctx, "SHOW WARNINGS")
+	if slices.ContainsFunc(warnings, func(w []string) bool { return catalogNumber(w[1]) == mysql.ER_LOCK_WAIT_TIMEOUT }) {
+		return errLocked
+	}
+	return err
+}
+
+// queryText gives a statement's rows as text. NULL is empty.
 func queryText(ctx context.Context, conn *client.Conn, sql string) (rows [][]string, err error) {
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
-	err = catalogReader{conn: conn}.each(catalogQuery{mysql: sql}, func(row catalogRow) { rows = append(rows, slices.Clone(row)) })
+	_, err = eachRow(ctx, conn, sql, func(row catalogRow) { rows = append(rows, slices.Clone(row)) })
 	return rows, err
+}
+
+// eachRow gives rows that are valid until visit returns, with strings that are for good. The end of ctx breaks the connection.
+func eachRow(ctx context.Context, conn *client.Conn, sql string, visit func(catalogRow)) (warned bool, err error) {
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	var result mysql.Result
+	var row catalogRow
+	texts := engine.Texts{}
+	err = conn.ExecuteSelectStreaming(sql, &result, func(cells []mysql.FieldValue) error {
+		row = row[:0]
+		for i := range cells {
+			row = append(row, cellText(&cells[i], texts))
+		}
+		visit(row)
+		return nil
+	}, nil)
+	return result.Warnings > 0, err
+}
+
+func cellText(cell *mysql.FieldValue, texts engine.Texts) string {
+	switch cell.Type {
+	case mysql.FieldValueTypeNull:
+		return ""
+	case mysql.FieldValueTypeString:
+		return texts.Of(cell.AsString())
+	}
+	return cell.String()
 }

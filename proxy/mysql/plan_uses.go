@@ -14,6 +14,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	dialect "github.com/sqlward/sqlward/policy/mysql"
+	"github.com/sqlward/sqlward/proxy/engine"
 )
 
 // maxExpansions bounds the views and CTEs that are followed for one statement, each of which may name others many times.
@@ -207,16 +208,16 @@ func (w useWalk) expand(query ast.Node) {
 }
 
 // find prefers the exact spelling, which is the only one that a case-sensitive server would have taken.
-func (w useWalk) find(schema, name string) (found *policy.Relation) {
+func (w useWalk) find(schema, name string) *policy.Relation {
+	if exact := engine.FindRelation(w.catalog, schema, name); exact != nil {
+		return exact
+	}
 	for _, relation := range w.catalog.Relations {
-		if relation.Name == name && relation.Schema == schema {
+		if strings.EqualFold(relation.Name, name) && strings.EqualFold(relation.Schema, schema) {
 			return relation
 		}
-		if strings.EqualFold(relation.Name, name) && strings.EqualFold(relation.Schema, schema) {
-			found = relation
-		}
 	}
-	return found
+	return nil
 }
 
 // selectDemand works out what a SELECT asks of its tables, given what is asked of it.

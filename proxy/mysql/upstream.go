@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"strconv"
 	"strings"
@@ -59,7 +58,7 @@ func (e *Engine) connect(ctx context.Context, database string, options protocol.
 	upstream := e.connection.MySQL
 	password, replaced, err := e.connection.Password(ctx)
 	if err != nil {
-		return nil, engine.Failure{Reason: "its password_command failed", Cause: err}
+		return nil, engine.Failure{Reason: engine.NoPassword, Cause: err}
 	}
 	if !replaced {
 		password = string(upstream.Password)
@@ -131,9 +130,9 @@ func withOptions(options protocol.Options, config *tls.Config) client.Option {
 func explainRefusal(refused *mysql.MyError) string {
 	switch refused.Code {
 	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR:
-		return "it refused the upstream account's login"
+		return engine.LoginRefused
 	case mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS, mysql.ER_USER_LIMIT_REACHED:
-		return "it has too many connections"
+		return engine.Full
 	case mysql.ER_BAD_DB_ERROR, mysql.ER_DBACCESS_DENIED_ERROR:
 		return "the database does not exist, or the upstream account may not use it"
 	}
@@ -143,7 +142,7 @@ func explainRefusal(refused *mysql.MyError) string {
 // setUp overrides whatever the server's defaults or init_connect did to the reading of SQL, to commits and to limits.
 // It then makes sure that the settings took hold, which a pooler in between may prevent.
 func setUp(query protocol.Query, version string, timeLimit time.Duration) error {
-	milliseconds := min(max(timeLimit.Milliseconds(), 1), math.MaxInt32)
+	milliseconds := engine.Milliseconds(timeLimit)
 	readOnly, timeout, limit := "transaction_read_only", "max_execution_time", strconv.FormatInt(milliseconds, 10)
 	if protocol.IsMariaDB(version) {
 		readOnly, timeout, limit = "tx_read_only", "max_statement_time", strconv.FormatFloat(float64(milliseconds)/1000, 'f', 3, 64)
@@ -168,7 +167,7 @@ func setUp(query protocol.Query, version string, timeLimit time.Duration) error 
 	held, err := queryValue(query, fmt.Sprintf("@@session.sql_mode = '%s' AND @@session.character_set_client = 'utf8mb4' "+
 		"AND @@session.autocommit AND @@session.%s AND abs(@@session.%s - %s) < 0.001", mode, readOnly, timeout, limit))
 	if err == nil && held != "1" {
-		return engine.Failure{Reason: "it dropped the settings that keep a session read-only and time-limited; " + engine.PoolerAdvice}
+		return engine.Failure{Reason: engine.SettingsDropped}
 	}
 	return err
 }

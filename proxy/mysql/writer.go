@@ -26,12 +26,6 @@ type writer struct {
 	budget engine.Budget
 }
 
-// Address is the account and server behind the connection.
-func (e *Engine) Address() string {
-	upstream := e.connection.MySQL
-	return fmt.Sprintf("mysql://%s@%s/%s", upstream.User, upstream.Address, upstream.Database)
-}
-
 // StandIn is always needed, since a read-only session may not even prepare a write.
 func (*Engine) StandIn(sql string, _ bool) wire.StandIn {
 	return wire.StandIn{SQL: dialect.StandIn(sql)}
@@ -170,10 +164,8 @@ func explain(err error) error {
 		return err
 	case failure.Code == mysql.ER_LOCK_DEADLOCK, failure.Code == mysql.ER_CHECKREAD:
 		return engine.ErrConflict
-	case strings.HasPrefix(failure.Message, "sqlward: "):
-		return engine.Rejection(strings.Clone(failure.Message))
 	}
-	return engine.Rejection(fmt.Sprintf("%s (error %d)", failure.Message, failure.Code))
+	return engine.Reject(failure.Message, fmt.Sprint("error ", failure.Code))
 }
 
 // The numbers of errors that end a session, which go-mysql has no names for.

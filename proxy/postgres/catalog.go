@@ -11,18 +11,17 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-// LoadCatalog reads one consistent snapshot of the database's schema. The connection must be idle.
-//
+// loadCatalog reads one consistent snapshot of the database's schema.
 // It leaves out the definitions that the server could print only after waiting for a lock, and marks the catalog incomplete.
-// Take the fingerprint first, so that a change in between causes another load.
-func LoadCatalog(ctx context.Context, conn *pgconn.PgConn) (*policy.Catalog, error) {
+func (i *inspector) loadCatalog(ctx context.Context) (*policy.Catalog, error) {
 	l := &catalogLoader{
 		catalog:   &policy.Catalog{},
 		relations: map[uint32]*policy.Relation{}, functions: map[uint32]*policy.Function{}, types: map[policy.TypeID]*loadedType{},
 	}
-	err := catalogRead(ctx, conn, []catalogQuery{
+	err := catalogRead(ctx, i.conn, []catalogQuery{
 		{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", nil},
 		{catalogSessionSQL, l.session},
 		{catalogPathSQL, func(r *catalogRow) { l.catalog.SearchPath = append(l.catalog.SearchPath, r.text()) }},
@@ -47,20 +46,8 @@ func LoadCatalog(ctx context.Context, conn *pgconn.PgConn) (*policy.Catalog, err
 	if err != nil {
 		return nil, fmt.Errorf("load the catalog: %w", err)
 	}
+	engine.SortRelations(l.catalog)
 	return l.catalog, nil
-}
-
-// Fingerprint changes with any DDL but that on temporary objects, and when a table's size moves by about a quarter.
-func Fingerprint(ctx context.Context, conn *pgconn.PgConn) (string, error) {
-	var parts []string
-	err := catalogRead(ctx, conn, []catalogQuery{
-		{catalogSettingsSQL, nil},
-		{catalogFingerprintSQL, func(r *catalogRow) { parts = append(parts, r.text()) }},
-	})
-	if err != nil {
-		return "", fmt.Errorf("check the catalog: %w", err)
-	}
-	return strings.Join(parts, " "), nil
 }
 
 type catalogQuery struct {
@@ -77,11 +64,13 @@ func catalogRead(ctx context.Context, conn *pgconn.PgConn, queries []catalogQuer
 	}
 	results := conn.Exec(ctx, strings.Join(texts, ";\n"))
 	queries = slices.DeleteFunc(queries, func(query catalogQuery) bool { return query.each == nil })
+	row := &catalogRow{texts: engine.Texts{}}
 	for results.NextResult() {
 		result := results.ResultReader()
 		if len(result.FieldDescriptions()) > 0 {
 			for result.NextRow() {
-				queries[0].each(&catalogRow{cells: result.Values()})
+				row.cells = result.Values()
+				queries[0].each(row)
 			}
 			queries = queries[1:]
 		}
@@ -95,18 +84,21 @@ func catalogRead(ctx context.Context, conn *pgconn.PgConn, queries []catalogQuer
 // A catalogRow hands out its cells from left to right. NULL reads as the zero value.
 type catalogRow struct {
 	cells [][]byte
+	texts engine.Texts
 }
 
-func (r *catalogRow) text() string {
+func (r *catalogRow) next() []byte {
 	cell := r.cells[0]
 	r.cells = r.cells[1:]
-	return string(cell)
+	return cell
 }
 
-func (r *catalogRow) flag() bool { return r.text() == "t" }
+func (r *catalogRow) text() string { return r.texts.Of(r.next()) }
+
+func (r *catalogRow) flag() bool { return string(r.next()) == "t" }
 
 func (r *catalogRow) number() int {
-	n, _ := strconv.Atoi(r.text())
+	n, _ := strconv.Atoi(string(r.next()))
 	return n
 }
 

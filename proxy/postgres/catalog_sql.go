@@ -1,6 +1,6 @@
 package postgres
 
-// The queries behind LoadCatalog and Fingerprint. They work on PostgreSQL 14 to 18, for any account.
+// The queries that load a catalog. They work on PostgreSQL 14 to 18, for any account.
 // An object whose number is below 16384 came with the server.
 const (
 	catalogSessionSQL = `SELECT pg_catalog.current_database(), current_user`
@@ -108,8 +108,7 @@ SELECT c.oid, n.nspname, c.relname, c.relkind,
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_description d ON d.classoid = 'pg_class'::regclass AND d.objoid = c.oid AND d.objsubid = 0
-WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'c') AND ` + catalogLasting + `
-ORDER BY n.nspname, c.relname`
+WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'c') AND ` + catalogLasting
 
 	catalogColumnsSQL = `
 SELECT a.attrelid, a.attnum, a.attname, a.atttypid, format_type(a.atttypid, a.atttypmod), NOT a.attnotnull,
@@ -147,27 +146,4 @@ SELECT i.indrelid, c.relname, m.amname, i.indisunique, i.indpred IS NOT NULL, i.
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
 WHERE c.relpersistence <> 't'
 ORDER BY c.relname`
-
-	// Every change to a catalog row gives it a new xmin.
-	catalogVersions = `SELECT count(*) || ':' || coalesce(sum(hashtext(xmin::text)), 0) FROM `
-
-	catalogFingerprintSQL = `
-WITH temporary AS (` + catalogTemporary + `), lasting AS (SELECT oid FROM pg_namespace n WHERE ` + catalogLasting + `)
-SELECT coalesce(sum(hashtext(c.oid || ':' || floor(ln(greatest(` + catalogRowEstimate + `, 100)::float8) / ln(1.25::float8)))), 0)::text
-FROM pg_class c WHERE c.oid >= 16384 AND c.relkind IN ('r', 'm', 'f') AND c.relpersistence <> 't'
-UNION ALL ` + catalogVersions + `pg_namespace WHERE oid IN (TABLE lasting)
-UNION ALL ` + catalogVersions + `pg_class WHERE relpersistence <> 't'
-UNION ALL ` + catalogVersions + `pg_attribute WHERE attrelid >= 16384 AND attnum > 0 AND attrelid NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_attrdef WHERE adrelid NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_constraint WHERE connamespace IN (TABLE lasting)
-UNION ALL ` + catalogVersions + `pg_index WHERE indrelid NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_inherits WHERE inhrelid NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_rewrite WHERE ev_class NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_trigger WHERE tgrelid NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_description WHERE objoid >= 16384 AND objoid NOT IN (TABLE temporary)
-UNION ALL ` + catalogVersions + `pg_type WHERE typnamespace IN (TABLE lasting)
-UNION ALL ` + catalogVersions + `pg_proc WHERE pronamespace IN (TABLE lasting)
-UNION ALL ` + catalogVersions + `pg_enum
-UNION ALL ` + catalogVersions + `pg_operator
-UNION ALL ` + catalogVersions + `pg_cast`
 )

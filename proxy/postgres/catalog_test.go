@@ -6,10 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/sqlward/sqlward/policy"
-	"github.com/sqlward/sqlward/proxy/postgres"
 	"github.com/sqlward/sqlward/test/catalogs"
 	"github.com/sqlward/sqlward/test/testdb"
 )
@@ -43,20 +40,9 @@ func TestAnAccountWithNoRightsLoadsTheWholeCatalog(t *testing.T) {
 		db := server.Empty(t)
 		db.Exec(t, warehouseSQL+"CREATE ROLE "+db.Name+" LOGIN PASSWORD 'nobody'")
 		t.Cleanup(func() { db.Exec(t, "DROP ROLE "+db.Name) })
-		address, _ := url.Parse(db.URL())
-		address.User = url.UserPassword(db.Name, "nobody")
-		conn, err := pgconn.Connect(t.Context(), address.String())
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer conn.Close(t.Context())
-		catalog, err := postgres.LoadCatalog(t.Context(), conn)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if _, err := postgres.Fingerprint(t.Context(), conn); err != nil {
-			t.Error(err)
-		}
+		nobody := db.Through(db.Addr(), url.UserPassword(db.Name, "nobody"))
+		catalog := catalogs.Load(t, nobody)
+		catalogs.Version(t, catalogs.Inspect(t, nobody))
 
 		box, shelf := findRelation(t, catalog, "box"), findRelation(t, catalog, "shelf")
 		key, x := box.ForeignKeys[0], box.Columns[1]
@@ -85,42 +71,61 @@ func TestALockOnAPlainTableDoesNotHoldUpTheCatalog(t *testing.T) {
 	if err := holder.Exec(t.Context(), "BEGIN; LOCK t").Close(); err != nil {
 		t.Fatal(err)
 	}
-	catalog, conn := catalogs.Postgres(t, db)
-	if _, err := postgres.Fingerprint(t.Context(), conn); err != nil || len(findRelation(t, catalog, "t").Columns) != 2 {
-		t.Errorf("under a lock: %v", err)
+	catalogs.Version(t, catalogs.Inspect(t, db))
+	if columns := findRelation(t, catalogs.Load(t, db), "t").Columns; len(columns) != 2 {
+		t.Errorf("under a lock: %v", columns)
 	}
 }
 
-func TestTheFingerprintFollowsWhatMatters(t *testing.T) {
+func TestTheVersionFollowsWhatMatters(t *testing.T) {
 	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
 		db := server.Empty(t)
 		db.Exec(t, warehouseSQL)
 		_, conn := catalogs.Postgres(t, db)
+		inspector := catalogs.Inspect(t, db)
 		changes := func(sql string) bool {
-			before, err := postgres.Fingerprint(t.Context(), conn)
-			if err == nil {
-				err = conn.Exec(t.Context(), sql).Close()
-			}
-			after, _ := postgres.Fingerprint(t.Context(), conn)
-			if err != nil {
+			before := catalogs.Version(t, inspector)
+			if err := conn.Exec(t.Context(), sql).Close(); err != nil {
 				t.Fatalf("%s: %v", sql, err)
 			}
-			return before != after
-		}
-		if changes("CREATE TEMP TABLE scratch (id serial PRIMARY KEY, note text DEFAULT 'a'); CREATE TEMP VIEW v AS TABLE scratch") {
-			t.Error("a temporary table changes it")
+			return catalogs.Version(t, inspector) != before
 		}
 		for _, sql := range []string{
-			"ALTER TABLE box RENAME x TO z", "ALTER TABLE box ADD CHECK (z > y)", "ALTER TABLE box ALTER z SET DEFAULT 2",
+			"CREATE TEMP TABLE scratch (id serial PRIMARY KEY, note text DEFAULT 'a'); CREATE TEMP VIEW v AS TABLE scratch",
+			"INSERT INTO shelf VALUES (0, 0)",
+			"BEGIN; SAVEPOINT s; ALTER TABLE shelf RENAME a TO c; RELEASE s",
+		} {
+			if changes(sql) {
+				t.Errorf("%s changes it", sql)
+			}
+		}
+		// Later transactions end while that one is open.
+		db.Exec(t, "INSERT INTO log VALUES (1)")
+		for _, sql := range []string{
+			"COMMIT", "ALTER TABLE box RENAME x TO z", "ALTER TABLE box ADD CHECK (z > y)", "ALTER TABLE box ALTER z SET DEFAULT 2",
 			"CREATE OR REPLACE VIEW boxes AS SELECT id + 1 AS id FROM box", "ALTER TABLE log DETACH PARTITION log_1",
 			"CREATE FUNCTION lower(int) RETURNS int RETURN 1", "CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = lower)",
 			"CREATE CAST (size AS int) WITH INOUT", "ALTER DOMAIN label ADD CHECK (VALUE <> '')", "ALTER TYPE size ADD VALUE 'huge'",
-			"COMMENT ON TABLE box IS 'Crates'", "CREATE SCHEMA other", "DROP INDEX by_label",
-			"INSERT INTO shelf SELECT n, n FROM generate_series(1, 5000) n",
+			"COMMENT ON TABLE box IS 'Crates'", "CREATE SCHEMA other", "DROP INDEX by_label", "ALTER TABLE box DROP s", "DROP TABLE log_1",
 		} {
 			if !changes(sql) {
 				t.Errorf("%s leaves it as it was", sql)
 			}
+		}
+		if catalogs.Version(t, inspector) != catalogs.Version(t, catalogs.Inspect(t, db)) {
+			t.Error("a new session has another version")
+		}
+	})
+}
+
+func TestASurveyNoticesGrowth(t *testing.T) {
+	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
+		db := server.Empty(t)
+		db.Exec(t, "CREATE TABLE t (n int)")
+		inspector := catalogs.Inspect(t, db)
+		before := catalogs.Digest(t, inspector)
+		if db.Exec(t, "INSERT INTO t SELECT generate_series(1, 5000)"); catalogs.Digest(t, inspector) == before {
+			t.Error("it did not move with 5,000 rows")
 		}
 	})
 }

@@ -161,11 +161,7 @@ func number(text []byte) int64 {
 }
 
 func (w *writer) read(ctx context.Context, conn *pgconn.PgConn, sql string, args []string) (rows []engine.Row, err error) {
-	params := make([][]byte, len(args))
-	for i, arg := range args {
-		params[i] = []byte(arg)
-	}
-	result := conn.ExecParams(ctx, sql, params, nil, nil, nil)
+	result := startQuery(ctx, conn, sql, args)
 	for err == nil && result.NextRow() {
 		var row engine.Row
 		row, err = w.budget.Keep(result.Values())

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/policy"
@@ -36,7 +38,7 @@ func New(connection *config.Connection) (*Engine, error) {
 	upstream.ConnectTimeout = cmp.Or(upstream.ConnectTimeout, engine.ConnectTimeout)
 	upstream.Database = cmp.Or(upstream.Database, upstream.User)
 	e := &Engine{connection: connection, upstream: upstream}
-	e.server.Connect, e.server.Explain = e.openSession, ExplainPrefix
+	e.server.Connect, e.server.Explain = e.openSession, explainPrefix
 	return e, nil
 }
 
@@ -54,12 +56,9 @@ func (e *Engine) DefaultDatabase() string { return e.upstream.Database }
 // SharesCatalog is false, since a session sees one database only.
 func (*Engine) SharesCatalog() bool { return false }
 
-// ReadScans reads the plan that ExplainPrefix asks for.
-func (*Engine) ReadScans(plan []byte, _ policy.Request, catalog *policy.Catalog) ([]policy.Scan, error) {
-	return ReadScans(plan, catalog)
+// Address is the account and server behind the connection.
+func (e *Engine) Address() string {
+	return fmt.Sprintf("postgres://%s@%s:%d/%s", e.upstream.User, e.upstream.Host, e.upstream.Port, e.upstream.Database)
 }
 
-// RebuildPlan keeps the safe fields of one row of a client's EXPLAIN.
-func (*Engine) RebuildPlan(format policy.PlanFormat, row []byte) ([]byte, bool) {
-	return RebuildPlan(format, row)
-}
+func quoted(parts ...string) string { return pgx.Identifier(parts).Sanitize() }

@@ -50,7 +50,7 @@ UNION ALL SELECT ev_class, '', rulename, true, pg_get_ruledef(oid) FROM pg_rewri
 ORDER BY 2, 3`
 )
 
-func (i inspector) Examine(ctx context.Context, catalog *policy.Catalog) (*engine.Examination, error) {
+func (i *inspector) Examine(ctx context.Context, catalog *policy.Catalog) (*engine.Examination, error) {
 	byID := map[uint32]*policy.Relation{}
 	for _, relation := range catalog.Relations {
 		byID[relation.ID] = relation

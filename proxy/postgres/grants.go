@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/proxy/proposal"
@@ -53,7 +51,7 @@ type grantScript struct {
 	lines                []string
 }
 
-func (i inspector) Grants(ctx context.Context, account string, needs *engine.Needs) ([]string, error) {
+func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Needs) ([]string, error) {
 	g := &grantScript{needs: needs, account: quoted(account), schemas: map[string]bool{}}
 	stored := map[int]bool{}
 	for relation, rights := range needs.Tables {
@@ -131,8 +129,6 @@ func (g *grantScript) grant(privileges, kind string, objects ...string) {
 		g.lines = append(g.lines, fmt.Sprintf("GRANT %s ON %s %s TO %s;", privileges, kind, strings.Join(some, ", "), g.account))
 	}
 }
-
-func quoted(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
 
 func quotedKeys(set map[string]bool) []string {
 	names := slices.Sorted(maps.Keys(set))

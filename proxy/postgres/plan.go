@@ -10,10 +10,11 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-// ExplainPrefix, put before a statement, asks for the plan that ReadScans reads. VERBOSE adds each table's schema.
-const ExplainPrefix = "EXPLAIN (FORMAT JSON, VERBOSE) "
+// explainPrefix, put before a statement, asks for the plan that ReadScans reads. VERBOSE adds each table's schema.
+const explainPrefix = "EXPLAIN (FORMAT JSON, VERBOSE) "
 
 // A planNode is one step of a plan. Its rows and costs are for one run to the end, in one process.
 type planNode struct {
@@ -61,33 +62,25 @@ func (d planDemand) withShare(share float64) planDemand {
 }
 
 type planReader struct {
-	tables map[planTable]*policy.Relation
+	catalog *policy.Catalog
 	// hashed names the subqueries that run once, into a hash table.
 	hashed map[string]bool
 	scans  []policy.Scan
 }
 
-type planTable struct{ schema, name string }
-
 var planHashedSubquery = regexp.MustCompile(`hashed (SubPlan \d+)`)
 
 // ReadScans estimates, for each step of a plan that reads a table, how many of its rows the step will go through.
 // The plan's own figures are the rows that a step would return if it ran once and to the end.
-func ReadScans(plan []byte, catalog *policy.Catalog) ([]policy.Scan, error) {
+func (*Engine) ReadScans(plan []byte, _ policy.Request, catalog *policy.Catalog) ([]policy.Scan, error) {
 	var queries []struct{ Plan *planNode }
 	if err := json.Unmarshal(plan, &queries); err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
-	r := planReader{tables: map[planTable]*policy.Relation{}, hashed: map[string]bool{}}
+	r := planReader{catalog: catalog, hashed: map[string]bool{}}
 	for _, query := range queries {
-		if _, err := r.prepare(query.Plan, 1); err != nil {
+		if _, err := query.Plan.prepare(1); err != nil {
 			return nil, err
-		}
-	}
-	for _, relation := range catalog.Relations {
-		table := planTable{relation.Schema, relation.Name}
-		if _, scanned := r.tables[table]; scanned {
-			r.tables[table] = relation
 		}
 	}
 	for _, match := range planHashedSubquery.FindAllSubmatch(plan, -1) {
@@ -99,9 +92,9 @@ func ReadScans(plan []byte, catalog *policy.Catalog) ([]policy.Scan, error) {
 	return r.scans, nil
 }
 
-// prepare notes the tables beneath a step, and turns rows per process into rows in all.
+// prepare finds the inputs of a step, and turns rows per process into rows in all.
 // It reports whether the step's rows are divided among processes.
-func (r *planReader) prepare(n *planNode, processes float64) (divided bool, err error) {
+func (n *planNode) prepare(processes float64) (divided bool, err error) {
 	if n == nil {
 		return false, errors.New("read the plan: a step is missing")
 	}
@@ -110,7 +103,7 @@ func (r *planReader) prepare(n *planNode, processes float64) (divided bool, err 
 	}
 	divided = n.ParallelAware
 	for _, child := range n.Plans {
-		childDivided, err := r.prepare(child, processes)
+		childDivided, err := child.prepare(processes)
 		if err != nil {
 			return false, err
 		}
@@ -122,9 +115,6 @@ func (r *planReader) prepare(n *planNode, processes float64) (divided bool, err 
 	if n.Rows = max(n.Rows, 1); divided {
 		n.Rows *= processes
 	}
-	if n.Table != "" {
-		r.tables[planTable{n.Schema, n.Table}] = nil
-	}
 	return divided, nil
 }
 
@@ -135,7 +125,7 @@ func (r *planReader) read(n *planNode, demand planDemand) {
 	demand = demand.withShare(max(demand.share, 1/n.Rows)) // no step gives less than one row
 	examined := n.Rows
 	if n.Table != "" && n.Type != "ModifyTable" {
-		scan := planScan{n, r.tables[planTable{n.Schema, n.Table}]}
+		scan := planScan{n, engine.FindRelation(r.catalog, n.Schema, n.Table)}
 		if scan.filterIsGuessed() {
 			demand.share = 1
 		}

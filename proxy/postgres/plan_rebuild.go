@@ -11,7 +11,7 @@ import (
 
 // RebuildPlan reduces one row of EXPLAIN to what cannot quote or measure a value: steps, tables, indexes,
 // costs, rows, loops and times. It reports false if nothing of the row is left.
-func RebuildPlan(format policy.PlanFormat, row []byte) (safe []byte, keep bool) {
+func (*Engine) RebuildPlan(format policy.PlanFormat, row []byte) (safe []byte, keep bool) {
 	switch format {
 	case policy.PlanText:
 		return rebuildPlanLine(row)

@@ -91,8 +91,8 @@ func TestReadScansTellsHeavyPlansFromLight(t *testing.T) {
 		catalog := judgeOfShop(t, server).Catalog()
 		for planner, settings := range planners {
 			for _, sql := range slices.Concat(planLightStatements, planHeavyStatements) {
-				plan := server.Shop().Value(t, settings+ExplainPrefix+sql)
-				scans, err := ReadScans([]byte(plan), catalog)
+				plan := server.Shop().Value(t, settings+explainPrefix+sql)
+				scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, catalog)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -107,8 +107,8 @@ func TestReadScansTellsHeavyPlansFromLight(t *testing.T) {
 }
 
 func TestReadScansSizesATableThatIsNewerThanTheCatalog(t *testing.T) {
-	plan := testdb.Get(t, testdb.Postgres18).Shop().Value(t, ExplainPrefix+"SELECT * FROM events WHERE kind = 'none'")
-	scans, err := ReadScans([]byte(plan), &policy.Catalog{})
+	plan := testdb.Get(t, testdb.Postgres18).Shop().Value(t, explainPrefix+"SELECT * FROM events WHERE kind = 'none'")
+	scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, &policy.Catalog{})
 	if err != nil || len(scans) != 1 || scans[0].Schema != "public" || scans[0].Table != "events" || scans[0].Rows < planScanLimit {
 		t.Errorf("got %v, %v", scans, err)
 	}
@@ -116,7 +116,7 @@ func TestReadScansSizesATableThatIsNewerThanTheCatalog(t *testing.T) {
 
 func TestReadScansRejectsWhatIsNoPlan(t *testing.T) {
 	for _, plan := range []string{"", "Seq Scan on events", `[{}]`, `[{"Plan": {"Plans": [null]}}]`} {
-		if scans, err := ReadScans([]byte(plan), &policy.Catalog{}); err == nil {
+		if scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, &policy.Catalog{}); err == nil {
 			t.Errorf("%q: got %v", plan, scans)
 		}
 	}
@@ -138,13 +138,13 @@ func TestRebuildPlanKeepsEveryStepAndNothingElse(t *testing.T) {
 			original := server.Shop().Value(t, "EXPLAIN (FORMAT JSON, "+options+") "+sql)
 			steps := strings.Count(original, `"Node Type"`)
 
-			asJSON, _ := RebuildPlan(policy.PlanJSON, []byte(original))
+			asJSON, _ := new(Engine).RebuildPlan(policy.PlanJSON, []byte(original))
 			if !json.Valid(asJSON) || strings.Count(string(asJSON), `"Node Type"`) != steps || unsafe.Match(asJSON) {
 				t.Errorf("%s, %.200s: got\n%s", options, sql, asJSON)
 			}
 			var lines []string
 			for _, row := range server.Shop().Rows(t, "EXPLAIN ("+options+") "+sql) {
-				if line, keep := RebuildPlan(policy.PlanText, []byte(row[0])); keep {
+				if line, keep := new(Engine).RebuildPlan(policy.PlanText, []byte(row[0])); keep {
 					lines = append(lines, string(line))
 				}
 			}
@@ -159,7 +159,7 @@ func TestRebuildPlanKeepsEveryStepAndNothingElse(t *testing.T) {
 func TestRebuildPlanKeepsTheLayoutOfALine(t *testing.T) {
 	const before = "  ->  Index Scan using orders_pkey on public.orders o  (cost=0.14..8.16 rows=1"
 	const after = ") (actual time=0.010..0.011 rows=1.00 loops=1)"
-	if got, _ := RebuildPlan(policy.PlanText, []byte(before+" width=72"+after)); string(got) != before+after {
+	if got, _ := new(Engine).RebuildPlan(policy.PlanText, []byte(before+" width=72"+after)); string(got) != before+after {
 		t.Errorf("got %q", got)
 	}
 }

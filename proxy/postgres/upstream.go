@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,9 +66,7 @@ func (e *Engine) openSession(ctx context.Context, terms wire.Terms) (*protocol.U
 	}, nil
 }
 
-func milliseconds(d time.Duration) string {
-	return strconv.FormatInt(min(max(d.Milliseconds(), 1), math.MaxInt32), 10)
-}
+func milliseconds(d time.Duration) string { return strconv.FormatInt(engine.Milliseconds(d), 10) }
 
 func (e *Engine) connectWithOptional(ctx context.Context, database string, required map[string]string) (*pgconn.PgConn, error) {
 	settings := maps.Clone(required)
@@ -94,7 +91,7 @@ func (e *Engine) connect(ctx context.Context, database string, settings map[stri
 	upstream := e.upstream.Copy()
 	upstream.Database = database
 	if password, ok, err := e.connection.Password(ctx); err != nil {
-		return nil, engine.Failure{Reason: "its password_command failed", Cause: err}
+		return nil, engine.Failure{Reason: engine.NoPassword, Cause: err}
 	} else if ok {
 		upstream.Password = password
 	}
@@ -117,11 +114,11 @@ func (e *Engine) connect(ctx context.Context, database string, settings map[stri
 func explainRefusal(refused *pgconn.PgError) string {
 	switch {
 	case strings.Contains(refused.Message, "unsupported startup parameter"):
-		return "it does not take sqlward's session settings; " + engine.PoolerAdvice
+		return engine.SettingsRefused
 	case strings.HasPrefix(refused.Code, "28"), strings.Contains(refused.Message, "authentication failed"):
-		return "it refused the upstream account's login"
+		return engine.LoginRefused
 	case refused.Code == "53300":
-		return "it has too many connections"
+		return engine.Full
 	}
 	return refused.Message
 }
@@ -136,7 +133,7 @@ func verify(ctx context.Context, conn *pgconn.PgConn, timeLimit time.Duration) (
 		return "", err
 	}
 	if len(rows) != 1 || rows[0][1] != "t" {
-		return "", engine.Failure{Reason: "it dropped the settings that keep a session read-only and time-limited; " + engine.PoolerAdvice}
+		return "", engine.Failure{Reason: engine.SettingsDropped}
 	}
 	if rows[0][0] == "" {
 		return `""`, nil // an empty one would stand for the default
@@ -146,12 +143,8 @@ func verify(ctx context.Context, conn *pgconn.PgConn, timeLimit time.Duration) (
 
 // queryText gives a query's rows as text. NULL is empty.
 func queryText(ctx context.Context, conn *pgconn.PgConn, sql string, args ...string) ([][]string, error) {
-	params := make([][]byte, len(args))
-	for i, arg := range args {
-		params[i] = []byte(arg)
-	}
 	var rows [][]string
-	result := conn.ExecParams(ctx, sql, params, nil, nil, nil)
+	result := startQuery(ctx, conn, sql, args)
 	for result.NextRow() {
 		row := make([]string, len(result.Values()))
 		for i, value := range result.Values() {
@@ -161,4 +154,12 @@ func queryText(ctx context.Context, conn *pgconn.PgConn, sql string, args ...str
 	}
 	_, err := result.Close()
 	return rows, err
+}
+
+func startQuery(ctx context.Context, conn *pgconn.PgConn, sql string, args []string) *pgconn.ResultReader {
+	params := make([][]byte, len(args))
+	for i, arg := range args {
+		params[i] = []byte(arg)
+	}
+	return conn.ExecParams(ctx, sql, params, nil, nil, nil)
 }

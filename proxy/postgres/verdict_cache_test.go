@@ -10,22 +10,26 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/sqlward/sqlward/policy"
 	dialect "github.com/sqlward/sqlward/policy/postgres"
+	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
 // judgeOfShop judges a writer of the conformance fixture, against the catalog of a real server.
 func judgeOfShop(t testing.TB, server *testdb.Server) *policy.Judge {
 	t.Helper()
-	conn, err := pgconn.Connect(t.Context(), server.Shop().URL())
+	e, err := New(&config.Connection{Upstream: config.Secret(server.Shop().URL())})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = conn.Close(t.Context()) }()
-	catalog, err := LoadCatalog(t.Context(), conn)
+	session, err := e.Inspect(t.Context(), e.DefaultDatabase())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	catalog, err := engine.LoadCatalog(t.Context(), session)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -57,7 +56,7 @@ func (c *comparison) newRows(table *policy.Relation, most int64) ([]engine.Row, 
 			"ARRAY(SELECT pg_catalog.currtid2(%d::pg_catalog.regclass::pg_catalog.text, place) FROM pg_catalog.unnest(%s) place)", table.ID, placeList(chosen))))
 	} else if root := table.Root(); len(root.PrimaryKey) == 1 {
 		// A sequence gives the highest keys.
-		key := pgx.Identifier{root.Columns[root.PrimaryKey[0]].Name}.Sanitize()
+		key := quoted(root.Columns[root.PrimaryKey[0]].Name)
 		searches = append(searches, among(fmt.Sprintf("ARRAY(SELECT ctid FROM %s ORDER BY %s DESC LIMIT %d)", only(table), key, most)))
 	}
 	atEnd := search(fmt.Sprintf(`WHERE ctid >= (SELECT pg_catalog.format('(%%s,0)', greatest(0,
@@ -92,7 +91,7 @@ func onlyIn(this, other view, table *policy.Relation, most int64, searches []sea
 	}
 	var columns []string
 	for _, column := range table.Root().Columns {
-		columns = append(columns, pgx.Identifier{column.Name}.Sanitize())
+		columns = append(columns, quoted(column.Name))
 	}
 	return this(selectFrom(strings.Join(columns, ", "), among(placeList(own))))
 }
@@ -121,18 +120,18 @@ func (w *writer) chosenPlaces(ctx context.Context, witness *pgconn.PgConn) (map[
 }
 
 func only(table *policy.Relation) string {
-	return "ONLY " + pgx.Identifier{table.Schema, table.Name}.Sanitize()
+	return "ONLY " + quoted(table.Schema, table.Name)
 }
 
 func among(places string) search { return search("WHERE ctid = ANY (" + places + ")") }
 
 // placeList writes ctids, as the server gave them, as an array.
 func placeList(places []engine.Row) string {
-	quoted := make([]string, len(places))
+	elements := make([]string, len(places))
 	for i, place := range places {
-		quoted[i] = `"` + string(place[0]) + `"`
+		elements[i] = `"` + string(place[0]) + `"`
 	}
-	return "'{" + strings.Join(quoted, ",") + "}'::pg_catalog.tid[]"
+	return "'{" + strings.Join(elements, ",") + "}'::pg_catalog.tid[]"
 }
 
 func without(places, others []engine.Row) []engine.Row {

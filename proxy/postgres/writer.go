@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,11 +20,6 @@ type writer struct {
 	script *engine.Script
 	conn   *pgconn.PgConn
 	budget engine.Budget
-}
-
-// Address is the account and server behind the connection.
-func (e *Engine) Address() string {
-	return fmt.Sprintf("postgres://%s@%s:%d/%s", e.upstream.User, e.upstream.Host, e.upstream.Port, e.upstream.Database)
 }
 
 // StandIn keeps what sqlward could not analyse away from the server, whose errors would tell of any name.
@@ -134,8 +128,6 @@ func explain(err error) error {
 		return err
 	case failure.Code == "40001":
 		return engine.ErrConflict
-	case strings.HasPrefix(failure.Message, "sqlward: "):
-		return engine.Rejection(failure.Message)
 	}
-	return engine.Rejection(failure.Message + " (SQLSTATE " + failure.Code + ")")
+	return engine.Reject(failure.Message, "SQLSTATE "+failure.Code)
 }

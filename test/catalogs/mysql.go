@@ -6,7 +6,6 @@ import (
 	"github.com/go-mysql-org/go-mysql/client"
 
 	"github.com/sqlward/sqlward/policy"
-	"github.com/sqlward/sqlward/proxy/mysql"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -25,14 +24,8 @@ func ConnectMySQL(t testing.TB, db *testdb.Database) *client.Conn {
 	return conn
 }
 
-// MySQL loads a server's catalog with one database as the default, and returns the session that it used.
+// MySQL loads a server's catalog with one database as the default, and opens a session.
 func MySQL(t testing.TB, db *testdb.Database) (*policy.Catalog, *client.Conn) {
 	t.Helper()
-	conn := ConnectMySQL(t, db)
-	catalog, err := mysql.LoadCatalog(t.Context(), conn, db.Name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	catalog.IsDefault = true
-	return catalog, conn
+	return Load(t, db), ConnectMySQL(t, db)
 }

@@ -8,11 +8,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/policy"
-	"github.com/sqlward/sqlward/proxy/postgres"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// Postgres loads a database's catalog as a connection's default, and returns the session that it used.
+// Postgres loads a database's catalog as a connection's default, and opens a session.
 func Postgres(t testing.TB, db *testdb.Database) (*policy.Catalog, *pgconn.PgConn) {
 	t.Helper()
 	conn, err := pgconn.Connect(t.Context(), db.URL())
@@ -20,10 +19,5 @@ func Postgres(t testing.TB, db *testdb.Database) (*policy.Catalog, *pgconn.PgCon
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close(context.WithoutCancel(t.Context())) })
-	catalog, err := postgres.LoadCatalog(t.Context(), conn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	catalog.IsDefault = true
-	return catalog, conn
+	return Load(t, db), conn
 }

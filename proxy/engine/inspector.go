@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sqlward/sqlward/policy"
+)
+
+// InspectorTimeLimit bounds each statement of an Inspector.
+const InspectorTimeLimit = time.Minute
+
+// An Inspector reads what the server knows about itself. It is used by one goroutine at a time.
+type Inspector interface {
+	Surveyor
+	Examiner
+	// Databases lists those that the upstream account can use.
+	Databases(ctx context.Context) ([]string, error)
+	Activity(ctx context.Context) ([]Activity, error)
+	// Sample gives some rows of some columns, as text. NULL is empty.
+	Sample(ctx context.Context, relation *policy.Relation, columns []string, rows int) ([][]string, error)
+}
+
+// An Activity is one of the server's sessions. Its statement is as the server shows it, literals and all.
+type Activity struct {
+	ID                          int64
+	User, Database, Application string
+	State, Wait, Statement      string
+	Running                     time.Duration
+}
+
+// Lookups are the methods of an Inspector in which the engines differ only by their SQL.
+type Lookups struct {
+	// Query gives a statement's rows as text. NULL is empty.
+	Query func(ctx context.Context, sql string) ([][]string, error)
+	Quote func(name string) string
+
+	DatabasesSQL string
+	// ActivitySQL selects the fields of an Activity in order, the last in milliseconds.
+	ActivitySQL string
+	// ExcerptFormat takes a column and a length, and gives that much of its text.
+	ExcerptFormat string
+}
+
+// Databases lists those that the upstream account can use.
+func (l Lookups) Databases(ctx context.Context) ([]string, error) {
+	rows, err := l.Query(ctx, l.DatabasesSQL)
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = row[0]
+	}
+	return names, err
+}
+
+// Activity lists the server's other sessions.
+func (l Lookups) Activity(ctx context.Context) ([]Activity, error) {
+	rows, err := l.Query(ctx, l.ActivitySQL)
+	sessions := make([]Activity, len(rows))
+	for i, row := range rows {
+		id, _ := strconv.ParseInt(row[0], 10, 64) // the server wrote both numbers
+		running, _ := strconv.ParseInt(row[7], 10, 64)
+		sessions[i] = Activity{
+			ID: id, User: row[1], Database: row[2], Application: row[3], State: row[4], Wait: row[5], Statement: row[6],
+			Running: time.Duration(running) * time.Millisecond,
+		}
+	}
+	return sessions, err
+}
+
+// Sample cuts long values short, since only their look matters.
+func (l Lookups) Sample(ctx context.Context, relation *policy.Relation, columns []string, rows int) ([][]string, error) {
+	const longest = 512
+	outputs := make([]string, len(columns))
+	for i, column := range columns {
+		outputs[i] = fmt.Sprintf(l.ExcerptFormat, l.Quote(column), longest)
+	}
+	return l.Query(ctx, fmt.Sprintf("SELECT %s FROM %s.%s LIMIT %d", strings.Join(outputs, ", "), l.Quote(relation.Schema), l.Quote(relation.Name), rows))
+}
