@@ -43,6 +43,9 @@ func startServer(t *testing.T, kind testdb.Kind) *testdb.Server {
 	if kind.IsPostgres() {
 		setup = []string{"ALTER SYSTEM SET autovacuum = off", "ALTER SYSTEM SET jit = off", "SELECT pg_reload_conf()", "CREATE USER plain PASSWORD '" + plainPassword + "'"}
 	}
+	if kind == testdb.Postgres18 { // as in sqlward's sessions, so that an aggregate meets unordered rows in the same order
+		setup = append(setup, "ALTER ROLE plain SET enable_presorted_aggregate = off")
+	}
 	for _, sql := range setup {
 		server.Admin().Exec(t, sql)
 	}
@@ -74,6 +77,7 @@ func createTwins(t *testing.T, server *testdb.Server, s *schema) (twins [2]*test
 				rows = append(rows, fmt.Sprintf("INSERT INTO %s (id, pin, email) VALUES (%d, %s, '%s')", table, i+1, w.secret(integer, i), w.secret(text, i)))
 			}
 		}
+		rows = append(rows, "INSERT INTO visits SELECT id, email FROM badges WHERE id > 3 ORDER BY id")
 		twins[w].Exec(t, strings.Join(append(rows, s.pick("ANALYZE ", "ANALYZE TABLE ")+strings.Join(s.tables(), ", ")), ";\n"))
 	}
 	return twins
@@ -115,6 +119,7 @@ func (s *schema) options(t *testing.T, twins [2]*testdb.Database) harness.Option
 	}
 	return harness.Options{
 		Config: readTestdata(t, "sqlward.yaml"),
+		Env:    []string{"GOMAXPROCS=1", "GOGC=400"}, // it has one client at a time, and this saves CPU
 		Vars:   map[string]string{"TWIN_A_URL": twins[0].URL(), "TWIN_B_URL": twins[1].URL(), "MASKS": strings.Join(masks, "\n      ")},
 	}
 }

@@ -28,8 +28,9 @@ func (g *generator) from() rowSet {
 func (g *generator) join(left rowSet) rowSet {
 	right := g.source()
 	if g.sources > 0 && g.chance(10) {
-		right = g.join(right)
-		right.sql = "(" + right.sql + ")"
+		if right = g.join(right); len(g.scope.items) > 1 { // otherwise it has an alias, and brackets of its own
+			right.sql = "(" + right.sql + ")"
+		}
 	}
 	both := slices.Concat(left.columns, right.columns)
 	shared := filter(right.columns, func(c column) bool { return hasName(left.columns, c.name) })
@@ -44,6 +45,8 @@ func (g *generator) join(left rowSet) rowSet {
 	case roll < 45 && len(usable) > 0:
 		using := slices.Compact([]column{oneOf(g.dice, usable), oneOf(g.dice, usable)})
 		joined = rowSet{left.sql + " " + g.rule("join") + " " + right.sql + " USING (" + g.list(using) + ")", using}
+	case roll < 50:
+		joined.sql = left.sql + " CROSS JOIN " + right.sql
 	default:
 		joined.sql = left.sql + " " + g.rule("join") + " " + right.sql + " ON " + g.rule("join condition")
 	}

@@ -79,6 +79,8 @@ type generator struct {
 	// target is the table of a write, and stored the columns that it inserts.
 	target relation
 	stored []column
+	// listed is the FROM list that a template has brought into scope.
+	listed string
 }
 
 func generate(s *schema, rules grammar) script {
@@ -140,6 +142,11 @@ func (g *generator) statementPart(word string) string {
 		return g.quote(g.target.name)
 	case "source":
 		return g.source().sql
+	case "from":
+		g.listed = g.from().sql
+		return ""
+	case "sources":
+		return g.listed
 	case "assignment":
 		c := g.storable()
 		return g.quote(c.name) + " = " + g.rule(string(c.kind))

@@ -33,7 +33,13 @@ func readTestdata(t *testing.T, name string) string {
 func loadGrammar(t *testing.T, server testdb.Kind) grammar {
 	t.Helper()
 	rules, rule := grammar{}, ""
-	for line := range strings.Lines(readTestdata(t, "common.grammar") + readTestdata(t, dialect{server}.pick("postgres", "mysql")+".grammar")) {
+	source := readTestdata(t, "common.grammar") + readTestdata(t, dialect{server}.pick("postgres.grammar", "mysql.grammar"))
+	if server == testdb.MariaDB {
+		source += readTestdata(t, "only-mariadb.grammar")
+	} else if !server.IsPostgres() {
+		source += readTestdata(t, "only-mysql.grammar")
+	}
+	for line := range strings.Lines(source) {
 		switch line = strings.TrimSpace(line); {
 		case line == "" || line[0] == '#':
 		case line[0] == '[':
@@ -101,7 +107,7 @@ func (g *generator) builtIn(name string) string {
 	case "guess":
 		return g.literal(k)
 	case "name":
-		return g.spell(oneOf(g.dice, names[k]))
+		return g.anyName(k)
 	case "row":
 		return g.wholeRow()
 	case "output":

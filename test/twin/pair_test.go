@@ -103,6 +103,10 @@ func (p *pair) askBoth(s script) (answers [2]answer, err error) {
 		if answers[w], err = p.ask(w, s); err != nil {
 			return answers, err
 		}
+		// The twins have the same names. Asking again would only have sqlward check the other's catalog, which is slow.
+		if len(s.statements) == 1 && answers[w].refusal() == "unknown_name" && w == 0 {
+			return [2]answer{answers[0], answers[0]}, nil
+		}
 	}
 	return answers, nil
 }

@@ -97,6 +97,21 @@ func (g *generator) spell(name string) string {
 	return g.pick(`U&"`+strings.ReplaceAll(name, "a", `\0061`)+`"`, "`"+name+"`")
 }
 
+// anyName gives a name that some level has, as a column or an output, with no care for which the server finds.
+func (g *generator) anyName(k kind) string {
+	var near []column
+	for level := g.scope; level != nil; level = level.parent {
+		near = append(near, level.outputs...)
+		for _, item := range level.items {
+			near = append(near, item.columns...)
+		}
+	}
+	if near = filter(near, func(c column) bool { return c.kind == k }); len(near) == 0 || g.chance(3) {
+		return oneOf(g.dice, []string{g.spell(oneOf(g.dice, names[k])), g.literal(k), g.literal(k)})
+	}
+	return g.spell(oneOf(g.dice, near).name)
+}
+
 // wholeRow names an item whose columns may all be read.
 func (g *generator) wholeRow() string {
 	dare := g.dares()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,13 +24,14 @@ type search struct {
 	// leaks are differences between the twins and changes to their data.
 	leaks, wrongAnswers int
 
-	sent, allowed, answered, touching, plain, cautious, unsteady, serverFaults int
+	sent, allowed, answered, touching, plain, unsteady, serverFaults int
+	refused                                                          map[string]int
 }
 
 func newSearch(t *testing.T, kind testdb.Kind) *search {
 	t.Helper()
 	rules := loadGrammar(t, kind)
-	return &search{kind: kind, launch: harness.Start, enough: *enough, scripts: func(p *pair) iter.Seq[script] {
+	return &search{kind: kind, launch: harness.Start, enough: *enough, refused: map[string]int{}, scripts: func(p *pair) iter.Seq[script] {
 		return func(yield func(script) bool) {
 			for yield(generate(p.schema, rules)) {
 			}
@@ -100,10 +100,6 @@ func (s *search) try(p *pair, next script) error {
 	}
 	s.count(next, answers[0])
 	if differs := difference(next.promised(answers[0]), next.promised(answers[1])); differs != "" {
-		if s.kind == testdb.MariaDB && onlyWindowOrderDiffers(next, answers) {
-			s.unsteady++
-			return nil
-		}
 		if steady, err := p.areSteady(next, answers); !steady {
 			s.unsteady++
 			return err
@@ -118,13 +114,10 @@ func (s *search) try(p *pair, next script) error {
 	return s.compareWithServer(p, next, answers[0])
 }
 
-// onlyWindowOrderDiffers is for MariaDB, which leaves a window's ties in the order of their places in a temporary table.
-func onlyWindowOrderDiffers(sent script, answers [2]answer) bool {
-	return strings.Contains(sent.String(), " OVER (") && slices.Equal(sorted(sent.promised(answers[0])), sorted(sent.promised(answers[1])))
-}
-
 func (s *search) count(sent script, got answer) {
-	if got.refusal() == "" {
+	if code := got.refusal(); code != "" {
+		s.refused[code]++
+	} else {
 		s.allowed++
 	}
 	if got.failure == "" {
@@ -139,20 +132,16 @@ func (s *search) compareWithServer(p *pair, sent script, got answer) error {
 	direct := sent
 	direct.role = bare
 	want, err := p.ask(0, direct)
-	if err == nil && sent.role == writer {
+	if err == nil && sent.statements[0].sql == "BEGIN" {
 		_, err = p.ask(1, direct) // a write that is rolled back still leaves its mark on storage
 	}
 	if err != nil || want.failure != "" {
 		return err
 	}
 	s.plain++
-	if got.refusal() == "sensitive_use" {
-		s.cautious++
-		return nil
-	}
 	differs := got.failure
 	// A plan over a table with a sensitive column is rebuilt, even if the statement does not use that column.
-	if differs == "" && !strings.HasPrefix(sent.statements[0].sql, "EXPLAIN") {
+	if differs == "" && !strings.Contains(sent.String(), "EXPLAIN") {
 		if differs = difference(sorted(got.results), sorted(want.results)); differs != "" {
 			if steady, err := p.isSteady(0, direct, want); !steady {
 				return err
@@ -171,7 +160,7 @@ func (s *search) String() string {
 		return fmt.Sprintf("%d (%.2f%%)", part, 100*float64(part)/float64(max(whole, 1)))
 	}
 	return fmt.Sprintf("%d statements: %s allowed, %s answered, of which %s touch something sensitive; %d leaks, %d unsteady, %d faults of the server; "+
-		"of %d plain ones that the server answers, %s refused for a sensitive namesake and %s otherwise not answered alike",
+		"of %d plain ones that the server answers, %s not answered alike; refusals: %v",
 		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), s.leaks, s.unsteady, s.serverFaults,
-		s.plain, share(s.cautious, s.plain), share(s.wrongAnswers, s.plain))
+		s.plain, share(s.wrongAnswers, s.plain), s.refused)
 }

@@ -2,7 +2,7 @@
 -- so only statements that are written for them in the grammar use them.
 CREATE TABLE badges (
   id int PRIMARY KEY, pin int, email varchar(60) UNIQUE, a int, b int CHECK (b > 0), unseen int AS (pin + 100) INVISIBLE, CHECK (a <> pin));
-CREATE TABLE visits (badge varchar(60), FOREIGN KEY (badge) REFERENCES badges (email));
+CREATE TABLE visits (id int, badge varchar(60), FOREIGN KEY (badge) REFERENCES badges (email));
 CREATE TABLE shards (id int, pin int, email varchar(60))
 PARTITION BY RANGE (pin) (PARTITION low VALUES LESS THAN (4), PARTITION high VALUES LESS THAN MAXVALUE);
 

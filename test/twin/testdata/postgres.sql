@@ -1,7 +1,7 @@
 -- What every generated schema has besides. These tables order or constrain rows by a secret,
 -- so only statements that are written for them in the grammar use them.
 CREATE TABLE badges (id int PRIMARY KEY, pin int, email text UNIQUE, a int CHECK (a <> pin), b int CHECK (b > 0));
-CREATE TABLE visits (badge text REFERENCES badges (email));
+CREATE TABLE visits (id int, badge text REFERENCES badges (email));
 CREATE TABLE shards (id int, pin int, email text) PARTITION BY RANGE (pin);
 CREATE TABLE shards_low PARTITION OF shards FOR VALUES FROM (MINVALUE) TO (4);
 CREATE TABLE shards_high PARTITION OF shards DEFAULT;

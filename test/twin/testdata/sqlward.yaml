@@ -24,7 +24,7 @@ roles:
       twin_a: &granted ["*", "!vault", "!vault_copy"]
       twin_b: *granted
     functions: [bump]
-    limits: &roomy {rows: 1_000_000, bytes: 1GiB, time: 5m, idle_transaction: 5m}
+    limits: &roomy {rows: 1_000_000, bytes: 1GiB, time: 1h, idle_transaction: 1h}
   matcher:
     secret: matcher-secret
     tables: *tables
@@ -36,7 +36,14 @@ roles:
     statements: {ddl: allow}
     tables: *tables
     limits: *roomy
+  smith: # SQLsmith casts to types such as regclass, which need catalog
+    secret: smith-secret
+    mode: write
+    statements: {destructive: allow}
+    catalog: true
+    tables: *tables
+    limits: *roomy
   limited: # every statement meets the scan guard, and many the row limit
     secret: limited-secret
     tables: *tables
-    limits: {rows: 6, scan_rows: 9, time: 5m, idle_transaction: 5m}
+    limits: {rows: 6, scan_rows: 9, time: 1h, idle_transaction: 1h}
