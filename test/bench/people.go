@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,38 +20,44 @@ import (
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/state"
 	"github.com/sqlward/sqlward/test/child"
-	"github.com/sqlward/sqlward/test/install"
 )
 
-// A command is one that a person runs. It prepares for the run, and returns the arguments.
-type command func(ctx context.Context, s *stage, binary string) ([]string, error)
+// A command is one that a person runs.
+type command struct {
+	// prepare returns its arguments.
+	prepare func(ctx context.Context, s *stage, binary string) ([]string, error)
+	// prints shows that it did all its work. Its exit status does not: doctor fails a superuser's account.
+	prints string
+}
 
 func (c command) open(ctx context.Context, s *stage, r route) (turn, error) {
 	home, err := s.folder(child.NewDir)
 	if err != nil {
 		return nil, err
 	}
-	args, err := c(ctx, s, r.binary)
+	args, err := c.prepare(ctx, s, r.binary)
 	return timed(1, func(ctx context.Context) error {
 		cmd := exec.CommandContext(ctx, r.binary, args...)
 		cmd.Dir, cmd.Env = home.Path, append(os.Environ(), "XDG_CONFIG_HOME="+home.Path, "XDG_STATE_HOME="+home.Path)
-		_, err := install.Output(cmd)
-		return err
+		if out, err := cmd.CombinedOutput(); !bytes.Contains(out, []byte(c.prints)) {
+			return errors.Join(fmt.Errorf("it did not print %q:\n%.2000s", c.prints, out), err)
+		}
+		return nil
 	}), err
 }
 
-func initCommand(_ context.Context, s *stage, _ string) ([]string, error) {
+func prepareInit(_ context.Context, s *stage, _ string) ([]string, error) {
 	return []string{"init", s.upstream()}, nil
 }
 
-func doctorCommand(ctx context.Context, s *stage, binary string) ([]string, error) {
+func prepareDoctor(ctx context.Context, s *stage, binary string) ([]string, error) {
 	file, err := s.configure(ctx, binary)
 	return []string{"doctor", "--config", file}, err
 }
 
 const thousandRows = "UPDATE stock SET amount = amount + 1 WHERE id <= 1000"
 
-func dryRunCommand(ctx context.Context, s *stage, binary string) ([]string, error) {
+func prepareDryRun(ctx context.Context, s *stage, binary string) ([]string, error) {
 	proxy, err := s.serve(ctx, binary, access{})
 	if err != nil {
 		return nil, err
@@ -63,7 +70,7 @@ func dryRunCommand(ctx context.Context, s *stage, binary string) ([]string, erro
 	return []string{"proposals", "dry-run", id, "--config", proxy.ConfigFile}, errors.Join(err, client.Close())
 }
 
-func verifyCommand(ctx context.Context, s *stage, binary string) ([]string, error) {
+func prepareVerify(ctx context.Context, s *stage, binary string) ([]string, error) {
 	file, err := s.configure(ctx, binary)
 	if err != nil {
 		return nil, err

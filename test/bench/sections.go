@@ -26,7 +26,7 @@ func sections() []section {
 		{"wide", "other work", fixture{engine: mysql}, haproxy.name, wideLoads(mysql)},
 		{"people", "commands", fixture{engine: postgres}, "", append(recordLoads(), dryRun)},
 		{"people", "commands", fixture{engine: mysql}, "", []load{dryRun}},
-		{"tables", "5,000 tables of 30 columns", fixture{postgres, true}, "", tableLoads()},
+		{"tables", "5,000 tables of 30 columns", fixture{postgres, true}, "", slices.Concat(tableLoads(), otherToolLoads())},
 		{"tables", "5,000 tables of 30 columns", fixture{mysql, true}, "", tableLoads()},
 	}
 }
@@ -107,7 +107,7 @@ func wideLoads(e *engine) []load {
 		{name: "long", about: "100 kB statement of a new shape", work: driven{query: longList(), clients: 8}},
 		{name: "planned", about: "point read that needs a plan", work: driven{query: plannedRead, clients: 8}},
 		{name: "write", about: "update of one row", work: driven{query: pointWrite, clients: 8, access: access{role: writer}}},
-		{name: "login", about: "login and point read", work: logins{query: pointRead, clients: 8}},
+		{name: "login", about: "login and point read", peers: []route{direct}, work: logins{query: pointRead, clients: 8}},
 		{name: "tls", about: "point read over TLS", work: driven{query: pointRead, clients: 8, access: access{tls: true}}},
 		{name: "binary", about: "10,000 rows in binary", work: driven{query: bulk, clients: 8, prepared: true}},
 		{name: "clients-500", about: "point read, 500 clients", work: driven{query: pointRead, clients: 500}},
@@ -122,43 +122,49 @@ func wideLoads(e *engine) []load {
 		loads = append(loads, load{name: "shapes", about: "a new shape each time", work: driven{query: newShape, clients: 8}})
 	}
 	for i := range loads {
-		loads[i].peers = []route{direct, e.pooler}
+		loads[i].peers = append(loads[i].peers, e.pooler)
 	}
 	return loads
 }
 
-var dryRun = load{name: "dry-run", about: "dry run of 1,000 rows", work: command(dryRunCommand)}
+var dryRun = load{name: "dry-run", about: "dry run of 1,000 rows", work: command{prepareDryRun, "rolled back"}}
 
 func recordLoads() []load {
 	return []load{
-		{name: "verify", about: "`audit verify`, a million records", once: true, work: command(verifyCommand)},
+		{name: "verify", about: "`audit verify`, a million records", once: true, work: command{prepareVerify, "intact"}},
 		{name: "console", about: "Activity page, a million new records", once: true, work: activityPage{}},
 	}
 }
 
 func tableLoads() []load {
-	quick := []goal{{metric: elapsed, bound: 0.020}}
-	tool := func(name, arguments string, goals []goal) load {
-		return load{name: name, about: "`" + name + "`", once: true, goals: goals, work: toolUse{name, arguments}}
-	}
+	quick := goal{metric: elapsed, bound: 0.020}
 	return []load{
 		{name: "ready", about: "start to first row, 5,000 tables", goals: []goal{{metric: elapsed, bound: 2}}, work: readiness{}},
 		// Turns differ by a few percent, so this is what "no slower" can mean.
 		{name: "crowded", about: "point read, 5,000 tables", peers: []route{fewTables}, goals: []goal{{rate, 0.95, fewTables.name}},
 			work: generated{query: pointRead, clients: 8}},
-		tool("list_connections", `{}`, quick),
-		tool("list_databases", `{}`, quick),
-		tool("list_tables", `{}`, quick),
-		tool("search_schema", `{"text": ":noun totals"}`, quick),
-		tool("describe_table", `{"table": ":table"}`, quick),
-		tool("infer_relationships", `{"table": ":table"}`, quick),
-		tool("query", `{"sql": "SELECT * FROM :table"}`, nil),
-		tool("explain", `{"sql": "SELECT * FROM :table"}`, nil),
-		tool("sessions", `{}`, nil),
-		tool("copy_data", `{"sql": "SELECT id FROM stock WHERE id <= 1000", "table": ":table"}`, nil),
-		tool("propose_change", `{"sql": "DELETE FROM :table WHERE id = 1"}`, nil),
-		tool("check_proposal", `{"id": ":proposal"}`, nil),
-		{name: "init", about: "`sqlward init`", once: true, work: command(initCommand)},
-		{name: "doctor", about: "`sqlward doctor`", once: true, work: command(doctorCommand)},
+		{name: "init", about: "`sqlward init`", once: true, work: command{prepareInit, "Wrote"}},
+		{name: "doctor", about: "`sqlward doctor`", once: true, work: command{prepareDoctor, "Least grants"}},
+		toolLoad("list_tables", `{}`, quick),
+		toolLoad("search_schema", `{"text": ":noun totals"}`, quick),
+		toolLoad("describe_table", `{"table": ":table"}`, quick),
+		toolLoad("infer_relationships", `{"table": ":table"}`, quick),
 	}
+}
+
+func otherToolLoads() []load {
+	return []load{
+		toolLoad("list_connections", `{}`),
+		toolLoad("list_databases", `{}`),
+		toolLoad("query", `{"sql": "SELECT * FROM :table"}`),
+		toolLoad("explain", `{"sql": "SELECT * FROM :table"}`),
+		toolLoad("sessions", `{}`),
+		toolLoad("copy_data", `{"sql": "SELECT id FROM stock WHERE id <= 1000", "table": ":table"}`),
+		toolLoad("propose_change", `{"sql": "DELETE FROM :table WHERE id = 1"}`),
+		toolLoad("check_proposal", `{"id": ":proposal"}`),
+	}
+}
+
+func toolLoad(tool, arguments string, goals ...goal) load {
+	return load{name: tool, about: "`" + tool + "`", once: true, goals: goals, work: toolUse{tool, arguments}}
 }
