@@ -9,6 +9,8 @@ const (
 	// MaxPrepared bounds a session's prepared statements, and apart from them its cursors.
 	MaxPrepared      = 10_000
 	MaxPreparedBytes = 64 << 20
+	// MaxKeptValues bounds the values of a run whose verdict a prepared statement keeps, since a verdict may keep them.
+	MaxKeptValues = 4 << 10
 	// LoginTimeout bounds the whole handshake.
 	LoginTimeout = 10 * time.Second
 )
@@ -75,6 +77,6 @@ func TooLong(what string, size, limit int) *Refusal {
 
 // TooManyPrepared is the refusal of a prepared statement or cursor that the session has no room for.
 func TooManyPrepared() *Refusal {
-	return Refuse(RateLimit, "a session may keep %d prepared statements or cursors, with %d MiB of text; close some first",
+	return Refuse(RateLimit, "a session may keep %d prepared statements or cursors, with %d MiB of text and values; close some first",
 		MaxPrepared, MaxPreparedBytes>>20)
 }

@@ -254,6 +254,29 @@ func TestLongData(t *testing.T) {
 	})
 }
 
+func TestMariaDBsNameForTheLatestStatement(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		user, password := r.db.Login()
+		conn, err := rig{Proxy: &harness.Proxy{WireAddr: r.db.Addr()}}.dial(user, password, r.db.Name, func(conn *client.Conn) error {
+			conn.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_DEPRECATE_EOF)
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		for _, s := range []session{{conn, t}, r.connect(t, "analyst")} {
+			latest := byHand{s, []byte{0xff, 0xff, 0xff, 0xff}}
+			s.prepareByHand("SELECT 1")
+			if err := latest.execute(0); (err == nil) != r.isMariaDB() {
+				t.Errorf("got %v", err)
+			}
+			_, _ = s.Prepare("SELECT FROM")
+			wantError(t, latest.execute(0), mysql.ER_UNKNOWN_STMT_HANDLER)
+		}
+	})
+}
+
 func TestCursorsAreAnsweredInFull(t *testing.T) {
 	const readOnlyCursor = 1
 	each(t, setup{limits: "rows: 100"}, func(t *testing.T, r rig) {

@@ -125,6 +125,16 @@ func TestScanLimitJudgesTheBoundValues(t *testing.T) {
 		wantRefusal(t, err, "full_scan")
 		c.run(t, "PREPARE wide (numeric) AS SELECT body FROM notes WHERE id = $1")
 		c.refuses(t, "EXECUTE wide(7)", "full_scan")
+		_, err = c.ExecPrepared(within(t), "wide", [][]byte{[]byte("7")}, nil, nil).Close()
+		wantRefusal(t, err, "full_scan")
+		for _, sql := range []string{"SELECT $1::numeric, body FROM notes WHERE id = $1", "SELECT body FROM notes WHERE $1 > 0.5 AND id = $1"} {
+			_, err = c.ExecParams(within(t), sql, [][]byte{[]byte("7")}, nil, nil, nil).Close()
+			wantRefusal(t, err, "full_scan")
+		}
+		c.run(t, "PREPARE long (int8) AS SELECT max(body) FROM notes WHERE id < $1")
+		if _, err := c.ExecPrepared(within(t), "long", [][]byte{{0, 0, 0, 0, 0, 0, 0, 9}}, []int16{1}, nil).Close(); err != nil {
+			t.Error(err)
+		}
 
 		// An error in the guard's own EXPLAIN reads as the statement's.
 		const mistyped = "SELECT max(body) FROM notes WHERE id > 'é'"

@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/sqlward/sqlward/test/harness"
 )
 
 func TestLoginNeedsTheRolesOwnSecret(t *testing.T) {
@@ -96,6 +98,24 @@ func TestProtocolVersionsAreNegotiated(t *testing.T) {
 			want(t, fmt.Sprint(first), c.offered)
 			second, _ := frontend.Receive()
 			want(t, fmt.Sprint(second), "&{[SCRAM-SHA-256]}")
+		}
+	})
+}
+
+func TestSCRAMMayStartWithoutAnInitialResponse(t *testing.T) {
+	onEach(t, "", func(t *testing.T, s stage) {
+		first, _ := (&pgproto3.SASLResponse{Data: []byte("n,,n=,r=abc")}).Encode(nil)
+		leftOut := []byte("p\x00\x00\x00\x16SCRAM-SHA-256\x00\xff\xff\xff\xff")
+		owner, _ := s.db.Login()
+		for addr, user := range map[string]string{s.WireAddr: "reader", s.db.Addr(): owner} {
+			to := stage{Proxy: &harness.Proxy{WireAddr: addr}}
+			frontend := pgproto3.NewFrontend(to.sendRaw(t, packet(3<<16, "user\x00"+user+"\x00\x00"), leftOut, first), nil)
+			var replies []string
+			for range 3 {
+				reply, _ := frontend.Receive()
+				replies = append(replies, fmt.Sprintf("%.5s", reply))
+			}
+			want(t, strings.Join(replies, " "), "&{[SCRAM]} &{} &{r=abc}")
 		}
 	})
 }

@@ -1,60 +1,77 @@
 package postgres_test
 
 import (
+	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net"
 	"net/url"
 	"strings"
+	"syscall"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgproto3"
-
+	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/harness"
+	"github.com/sqlward/sqlward/test/install"
+	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// forgetfulPooler relays to a server, but drops the start-up settings, as a pooler that is told to ignore them does.
-func forgetfulPooler(t *testing.T, server string) (address string) {
+const poolerConfig = `[databases]
+* = host=%s port=%s
+[pgbouncer]
+listen_addr = %s
+listen_port = %s
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users.txt
+pool_mode = transaction
+server_tls_sslmode = disable
+ignore_startup_parameters = %s
+`
+
+// pooled reaches a database through PgBouncer in transaction mode.
+func pooled(t *testing.T, db *testdb.Database, ignoredSettings string) *testdb.Database {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	program, err := install.PgBouncer.Get(t.Context())
+	dir, dirErr := child.NewUnprivilegedDir()
+	addr, addrErr := child.FreeAddr(t.Context())
+	if err := errors.Join(err, dirErr, addrErr); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = dir.Remove() })
+	dbHost, dbPort, _ := net.SplitHostPort(db.Addr())
+	host, port, _ := net.SplitHostPort(addr)
+	user, password := db.Login()
+	if err := errors.Join(dir.WriteFile("pgbouncer.ini", fmt.Sprintf(poolerConfig, dbHost, dbPort, host, port, ignoredSettings)),
+		dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, password))); err != nil {
+		t.Fatal(err)
+	}
+	pooler, err := dir.Start(program.Command(t.Context(), "pgbouncer.ini"), syscall.SIGTERM)
+	if err == nil {
+		t.Cleanup(func() { _ = pooler.Stop() })
+		err = pooler.AwaitPort(within(t), addr)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = listener.Close() })
-	relay := func(client net.Conn) {
-		defer client.Close()
-		message, _ := pgproto3.NewBackend(client, client).ReceiveStartupMessage()
-		startup, ok := message.(*pgproto3.StartupMessage)
-		upstream, err := new(net.Dialer).DialContext(t.Context(), "tcp", server)
-		if !ok || err != nil {
-			return
-		}
-		defer upstream.Close()
-		maps.DeleteFunc(startup.Parameters, func(name, _ string) bool { return name != "user" && name != "database" })
-		encoded, _ := startup.Encode(nil)
-		_, _ = upstream.Write(encoded)
-		go func() { _, _ = io.Copy(client, upstream) }()
-		_, _ = io.Copy(upstream, client)
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client)
-		}
-	}()
-	return listener.Addr().String()
+	return db.Through(addr, url.UserPassword(user, password))
 }
 
-func TestAPoolerThatDropsSettingsIsRefused(t *testing.T) {
-	onEach(t, "", func(t *testing.T, s stage) {
-		pooled := s.db.Through(forgetfulPooler(t, s.db.Addr()), url.UserPassword(s.db.Login()))
-		s.Proxy = harness.Start(t, harness.Options{Config: config, Upstream: pooled.URL()})
-		_, err := dial(t, s.URL(s.db, "reader"))
-		wantRefusal(t, err, "not_shared")
-		if !strings.Contains(err.Error(), "direct port") {
-			t.Errorf("no advice in %v", err)
-		}
-	})
+func TestATransactionPoolerIsRefused(t *testing.T) {
+	const ours = "default_transaction_read_only, statement_timeout, idle_in_transaction_session_timeout, temp_file_limit, enable_presorted_aggregate"
+	for name, ignored := range map[string]string{"it turns the settings down": "extra_float_digits", "it drops them": ours + ", search_path, jit, lock_timeout"} {
+		t.Run(name, func(t *testing.T) {
+			db := testdb.Get(t, testdb.Postgres18).Empty(t)
+			db.Exec(t, fixture)
+			proxy := harness.Start(t, harness.Options{Config: config, Upstream: pooled(t, db, ignored).URL()})
+			_, err := dial(t, proxy.URL(db, "reader"))
+			wantRefusal(t, err, "not_shared")
+			if advice := serverError(t, err).Message; !strings.Contains(advice, "direct port") || strings.Contains(advice, "dropped") != (name == "it drops them") {
+				t.Errorf("got %s", advice)
+			}
+		})
+	}
 }
 
 func TestTheServersDefaultsDoNotLoosenASession(t *testing.T) {
@@ -66,6 +83,24 @@ func TestTheServersDefaultsDoNotLoosenASession(t *testing.T) {
 		want(t, c.run(t, `SELECT 'a\', body, current_setting('client_encoding'), current_setting('transaction_read_only') FROM notes`),
 			`a\|[redacted]|UTF8|on`)
 	})
+}
+
+// In LATIN1 both names fit in the 63 bytes that the server looks at, and in UTF-8 they differ only after them.
+func TestNamesThatOnlyAnotherEncodingTellsApartAreRefused(t *testing.T) {
+	server := testdb.Get(t, testdb.Postgres18)
+	db := server.Database("latin_" + strings.ToLower(rand.Text()))
+	server.Admin().Exec(t, "CREATE DATABASE "+db.Name+" TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'")
+	t.Cleanup(func() {
+		_ = server.Admin().Run(context.WithoutCancel(t.Context()), "DROP DATABASE "+db.Name+" WITH (FORCE)")
+	})
+	db.Exec(t, fixture)
+	c := stage{harness.Start(t, harness.Options{Config: config, Upstream: db.URL()}), db}.connect(t, "reader")
+	long := strings.Repeat("é", 40)
+	_, err := c.Prepare(within(t), long+"1", "SELECT ssn FROM people UNION ALL SELECT ssn FROM people", nil)
+	wantRefusal(t, err, "statement_denied")
+	c.refuses(t, "PREPARE "+long+"2 AS SELECT name FROM people UNION ALL SELECT name FROM people", "statement_denied")
+	c.run(t, "PREPARE plain AS SELECT 'é'")
+	want(t, c.run(t, "EXECUTE plain"), "é")
 }
 
 func TestADeclaredParameterTypeIsJudgedLikeACast(t *testing.T) {

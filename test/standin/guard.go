@@ -34,8 +34,6 @@ const (
 	AtPlan
 	AtStart
 	AtDescription
-	// ByPanic is a fault in the middle of its rows.
-	ByPanic
 )
 
 // A Statement is one that the guard knows, with what it does on a server.
@@ -52,7 +50,7 @@ type Statement struct {
 }
 
 // MayRun reports whether the server may ever be asked to run it.
-func (s *Statement) MayRun() bool { return s.Stopped == Nowhere || s.Stopped >= AtDescription }
+func (s *Statement) MayRun() bool { return s.Stopped == Nowhere || s.Stopped == AtDescription }
 
 // A Gate admits User, and is that session's guard.
 type Gate struct {
@@ -63,9 +61,8 @@ type Gate struct {
 	// TLS is the certificate, if the gate insists on one.
 	TLS *tls.Certificate
 
-	// Admitted says that a session was opened, and Outcomes are how its statements ended.
+	// Admitted says that a session was opened.
 	Admitted bool
-	Outcomes []wire.Outcome
 	closed   bool
 	// unfinished has the writes that have started and have no outcome yet.
 	unfinished []*judged
@@ -126,6 +123,9 @@ func (j *judged) Order() *wire.Order                   { return &j.Statement.Ord
 func (j *judged) CheckPlan([]byte, []wire.Param) error { return j.pass(AtPlan) }
 func (*judged) Resume(context.Context) error           { return nil }
 
+func (j *judged) Join(wire.Writes) wire.Writes { return j }
+func (*judged) MayCommit() error               { return nil }
+
 func (j *judged) pass(stage Stage) error {
 	if j.Stopped == stage {
 		return errRefused
@@ -140,8 +140,7 @@ func (j *judged) Start(context.Context) error {
 	return j.pass(AtStart)
 }
 
-func (j *judged) Finish(outcome wire.Outcome) {
-	j.gate.Outcomes = append(j.gate.Outcomes, outcome)
+func (j *judged) Finish(wire.Outcome) {
 	j.gate.unfinished = slices.DeleteFunc(j.gate.unfinished, func(write *judged) bool { return write == j })
 }
 
@@ -150,7 +149,7 @@ func (j *judged) Filter(_ context.Context, fields []wire.Field) (wire.Filter, er
 	if j.Masked || j.gate.MasksAll {
 		filter.Masks = make([]wire.Mask, len(fields))
 		for i := 1; i < len(fields); i += 2 {
-			filter.Masks[i] = j.mask
+			filter.Masks[i] = mask
 		}
 	}
 	if j.Statement.Order.Lists {
@@ -159,9 +158,4 @@ func (j *judged) Filter(_ context.Context, fields []wire.Field) (wire.Filter, er
 	return filter, j.pass(AtDescription)
 }
 
-func (j *judged) mask(dst, _ []byte) ([]byte, bool) {
-	if j.Stopped == ByPanic {
-		panic("a fault in a mask")
-	}
-	return append(dst, StandIn...), false
-}
+func mask(dst, _ []byte) ([]byte, bool) { return append(dst, StandIn...), false }

@@ -6,7 +6,11 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
-const unsignedParam = 0x80
+const (
+	unsignedParam = 0x80
+	// maxKeptValues is the most that an idle statement keeps room for.
+	maxKeptValues = 32
+)
 
 // bindings are the values of a prepared statement. They are decoded and encoded afresh
 // for each run, so that the server gets exactly those that were judged.
@@ -113,6 +117,8 @@ func (b *bindings) appendTo(out []byte) []byte {
 
 // release forgets the values of one run.
 func (b *bindings) release() {
-	clear(b.values)
+	if clear(b.values); len(b.values) > maxKeptValues {
+		b.values = nil
+	}
 	b.values, b.long, b.longSize, b.oversize = b.values[:0], nil, 0, 0
 }

@@ -154,6 +154,9 @@ func (c *scriptedClient) readRows(definitions, rows [][]byte, binary bool) {
 			fields[i].Type = code
 		}
 	}
+	if len(fields) < 2 {
+		return // none is masked, so they pass as the server sent them
+	}
 	for _, row := range rows {
 		values, err := mysql.RowData(row).Parse(fields, binary, nil)
 		if err != nil {

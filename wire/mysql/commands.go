@@ -59,17 +59,22 @@ func (s *session) listFields(ctx context.Context, body []byte) error {
 		err = s.sendOwn(append([]byte{mysql.COM_FIELD_LIST}, body...))
 	}
 	if err == nil {
-		err = s.receiveList(s.reply)
+		err = s.receiveList(anyCount, s.reply)
 	}
 	return s.finish(&r, err)
 }
 
+const anyCount = -1
+
 // receiveList gives pass each definition, and the EOF that ends them.
-func (s *session) receiveList(pass func([]byte)) error {
-	for {
+func (s *session) receiveList(count int, pass func([]byte)) error {
+	for received := 0; ; received++ {
 		p, err := s.receive()
 		if err != nil {
 			return err
+		}
+		if count != anyCount && p.isEOF() != (received == count) {
+			return breakdown{errBadAnswer}
 		}
 		if pass(p.payload); p.isEOF() {
 			return nil

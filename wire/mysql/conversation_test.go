@@ -94,7 +94,6 @@ var conversations = []string{
 type rig struct {
 	server   mysql.Server
 	upstream *standin.Conn
-	cancels  int
 }
 
 func newRig(version string) *rig {
@@ -104,7 +103,7 @@ func newRig(version string) *rig {
 		return &mysql.Upstream{
 			Conn: r.upstream, Version: version,
 			SetUp:  func(mysql.Query) error { return nil },
-			Cancel: func(context.Context) error { r.cancels++; return nil },
+			Cancel: func(context.Context) error { return nil },
 		}, nil
 	}
 	return r

@@ -30,6 +30,7 @@ const (
 var (
 	errBadAnswer      = errors.New("the database sent an answer that does not follow the protocol")
 	errMalformed      = newError(mysql.ER_MALFORMED_PACKET, "Malformed communication packet")
+	errFault          = breakdown{&serverError{errConnectionKilled, lostState, wire.Faulted}}
 	errServerLost     = &serverError{errConnectionKilled, lostState, "sqlward lost the database, and anything uncommitted was rolled back; connect again"}
 	errOutcomeUnknown = &serverError{
 		errConnectionKilled, lostState, "sqlward lost the database during the commit, so the outcome is unknown; inspect the data before you try again",

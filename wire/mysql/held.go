@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/sqlward/sqlward/wire"
 )
@@ -27,16 +26,13 @@ func (s *session) proposeIfHeld(err error, paramTypes []valueType) error {
 	if IsMariaDB(s.upstream.Version) {
 		names = names[:len(names)-1]
 	}
-	rows, err := s.ownRows("SELECT @@session." + strings.Join(names, ", @@session.") + " LIMIT 1")
+	values, err := s.ownSettings(names...)
 	if err != nil {
 		return err
 	}
-	if len(rows) != 1 {
-		return breakdown{errBadAnswer}
-	}
 	var binding wire.Binding
 	for i, name := range names {
-		binding.Settings = append(binding.Settings, wire.Setting{Name: name, Value: rows[0][i]})
+		binding.Settings = append(binding.Settings, wire.Setting{Name: name, Value: values[i]})
 	}
 	for _, t := range paramTypes {
 		code := uint32(t.code)

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -59,7 +60,7 @@ func (s *session) receiveStart(binary bool) (end ending, hasRows bool, err error
 	s.rows.reset(binary)
 	fields := reader{rest: p.payload}
 	count := fields.length()
-	if !fields.whole() {
+	if !fields.whole() || count == 0 {
 		return end, false, breakdown{errBadAnswer}
 	}
 	for {
@@ -118,6 +119,27 @@ func (s *session) ownTable(sql string) (table, error) {
 func (s *session) ownRows(sql string) ([][]string, error) {
 	t, err := s.ownTable(sql)
 	return t.rows, err
+}
+
+// ownRowsOf is ownRows for a statement that has so many columns.
+func (s *session) ownRowsOf(columns int, sql string) ([][]string, error) {
+	rows, err := s.ownRows(sql)
+	if err == nil && len(rows) > 0 && len(rows[0]) != columns {
+		return nil, breakdown{errBadAnswer}
+	}
+	return rows, err
+}
+
+// ownSettings gives the values of some of the session's variables.
+func (s *session) ownSettings(names ...string) ([]string, error) {
+	rows, err := s.ownRowsOf(len(names), "SELECT @@session."+strings.Join(names, ", @@session.")+" LIMIT 1") // the LIMIT overrides sql_select_limit
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) != 1 {
+		return nil, breakdown{errBadAnswer}
+	}
+	return rows[0], nil
 }
 
 func (s *session) own(sql string) error {

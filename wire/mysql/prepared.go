@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -17,6 +18,10 @@ const (
 	longDataChunk = 512 << 10
 	// maxUnsentCloses is the size of a few COM_STMT_CLOSE packets. The server's room for statements is shared by all its clients.
 	maxUnsentCloses = 64
+	// pieceOverhead is about what it takes to keep a piece of a long value, besides its bytes.
+	pieceOverhead = 64
+	// latestID is MariaDB's name for the statement that was prepared last, which lets a client run it without waiting for its number.
+	latestID = math.MaxUint32
 )
 
 // A prepared statement has the same number for the client and for the server.
@@ -32,6 +37,8 @@ type prepared struct {
 // statements are a session's prepared statements.
 type statements struct {
 	byID map[uint32]*prepared
+	// latest is nil if the last one to be prepared has failed or been closed.
+	latest *prepared
 	// textBytes and longBytes are what they hold in all.
 	textBytes, longBytes int
 }
@@ -65,7 +72,8 @@ func (s *session) prepareUpstream(r *run) error {
 		if s.byID == nil {
 			s.byID = map[uint32]*prepared{}
 		}
-		s.byID[id] = &prepared{id: id, text: r.text, database: s.database, judged: r.statement, bindings: bindings{count: params}}
+		s.latest = &prepared{id: id, text: r.text, database: s.database, judged: r.statement, bindings: bindings{count: params}}
+		s.byID[id] = s.latest
 		s.textBytes += len(r.text)
 		return nil
 	}
@@ -84,10 +92,13 @@ func (s *session) sendPrepare(sql string, pass func([]byte)) (id uint32, params 
 	fields := reader{rest: p.payload[1:]}
 	id = uint32(fields.uint(4))
 	columns, params := int(fields.uint(2)), int(fields.uint(2))
+	if p.payload[0] != mysql.OK_HEADER || fields.overrun {
+		return 0, 0, breakdown{errBadAnswer}
+	}
 	pass(p.payload)
 	for _, count := range []int{params, columns} {
 		if count > 0 && err == nil {
-			err = s.receiveList(pass)
+			err = s.receiveList(count, pass)
 		}
 	}
 	return id, params, mustWork(err)
@@ -98,6 +109,9 @@ func (s *session) statementIn(fields *reader) (*prepared, error) {
 	id := uint32(fields.uint(4))
 	if p := s.byID[id]; p != nil {
 		return p, nil
+	}
+	if id == latestID && s.latest != nil && IsMariaDB(s.upstream.Version) {
+		return s.latest, nil
 	}
 	return nil, newError(mysql.ER_UNKNOWN_STMT_HANDLER, fmt.Sprintf("Unknown prepared statement handler (%d)", id))
 }
@@ -121,7 +135,9 @@ func (s *session) execute(ctx context.Context, command packet) error {
 	if err != nil {
 		return s.proposeIfHeld(err, p.types)
 	}
-	p.judged, r.prepared = r.statement, p
+	if r.prepared = p; command.size+p.longSize <= wire.MaxKeptValues {
+		p.judged = r.statement
+	}
 	return s.answer(ctx, &r, false)
 }
 
@@ -174,7 +190,8 @@ func (s *session) addLongData(command packet) {
 	if err != nil {
 		return
 	}
-	if total := s.longBytes + command.size; command.cutShort() || total > wire.MaxParamBytes {
+	size := max(command.size, pieceOverhead)
+	if total := s.longBytes + size; command.cutShort() || total > wire.MaxParamBytes {
 		p.oversize = total
 		return
 	}
@@ -183,8 +200,8 @@ func (s *session) addLongData(command packet) {
 		p.long = map[int][]byte{}
 	}
 	p.long[index] = append(p.long[index], fields.rest...)
-	p.longSize += command.size
-	s.longBytes += command.size
+	p.longSize += size
+	s.longBytes += size
 }
 
 func (s *session) unbind(p *prepared) {
@@ -204,7 +221,9 @@ func (s *session) resetStatement(body []byte) error {
 func (s *session) closeStatement(body []byte) error {
 	if p, err := s.statementIn(&reader{rest: body}); err == nil {
 		s.unbind(p)
-		delete(s.byID, p.id)
+		if delete(s.byID, p.id); s.latest == p {
+			s.latest = nil
+		}
 		s.textBytes -= len(p.text)
 		writePacket(s.server, 0, statementCommand(s.scratch[:0], mysql.COM_STMT_CLOSE, p.id))
 	}

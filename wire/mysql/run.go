@@ -61,8 +61,8 @@ func (s *session) answer(ctx context.Context, r *run, more bool) error {
 	if more && !s.hello.multiStatements {
 		return s.finish(r, wire.Refuse(wire.MultiStatement, "this connection did not ask for multiple statements; send one at a time"))
 	}
-	end, err := s.perform(ctx, r)
-	if err := s.finish(r, err); err != nil {
+	end, err := s.performAndRecord(ctx, r)
+	if err != nil {
 		return err
 	}
 	var flags uint16
@@ -71,6 +71,13 @@ func (s *session) answer(ctx context.Context, r *run, more bool) error {
 	}
 	s.replyEnding(end, flags)
 	return nil
+}
+
+// performAndRecord leaves an outcome even while a panic passes through it.
+func (s *session) performAndRecord(ctx context.Context, r *run) (end ending, err error) {
+	err = errFault
+	defer func() { err = s.finish(r, err) }()
+	return s.perform(ctx, r)
 }
 
 // perform sends the client all of the answer but its ending.
@@ -124,7 +131,7 @@ func (s *session) read(ctx context.Context, r *run) (ending, error) {
 
 // list relays a listing whole, since under sql_select_limit a hidden row would show by taking another's place.
 func (s *session) list(ctx context.Context, r *run) (ending, error) {
-	limit, err := s.ownRows("SELECT @@session.sql_select_limit LIMIT 1")
+	limit, err := s.ownSettings("sql_select_limit")
 	if err == nil {
 		err = s.own("SET sql_select_limit = 18446744073709551615")
 	}
@@ -134,7 +141,7 @@ func (s *session) list(ctx context.Context, r *run) (ending, error) {
 	end, err := s.relay(ctx, r)
 	if !endsSession(err) {
 		end.warnings = 0
-		err = firstBreakdown(err, mustWork(s.own("SET sql_select_limit = "+limit[0][0])))
+		err = firstBreakdown(err, mustWork(s.own("SET sql_select_limit = "+limit[0])))
 	}
 	if !endsSession(err) {
 		err = firstBreakdown(err, mustWork(s.own(forgetListing)))

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -77,18 +78,25 @@ func (s *session) close() {
 	}
 }
 
-func (s *session) serve(ctx context.Context) error {
+// serve ends the session properly even while a panic passes through it.
+func (s *session) serve(ctx context.Context) (err error) {
+	err = errFault
+	defer func() { err = s.end(err) }()
+	return s.converse(ctx)
+}
+
+func (s *session) converse(ctx context.Context) error {
 	for {
 		command, err := s.nextCommand()
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			err = s.refuseUnjudged("", s.terms.Limits.TooIdle())
-			return s.end(breakdown{&serverError{errIdleTooLong, generalState, err.Error()}})
+			return breakdown{&serverError{errIdleTooLong, generalState, err.Error()}}
 		}
-		if err != nil || command.size == 0 || command.payload[0] == mysql.COM_QUIT {
-			return s.end(err)
+		if err != nil || command.payload[0] == mysql.COM_QUIT {
+			return err
 		}
 		if err := s.report(s.dispatch(ctx, command)); err != nil {
-			return s.end(err)
+			return err
 		}
 	}
 }
@@ -111,6 +119,9 @@ func (s *session) nextCommand() (packet, error) {
 		return packet{}, err
 	}
 
+	if header, err := s.client.Peek(headerSize); err != nil || payloadSize(header) == 0 {
+		return packet{}, cmp.Or[error](err, errMalformed)
+	}
 	start, err := s.client.Peek(headerSize + 1)
 	if err != nil {
 		return packet{}, err
@@ -129,12 +140,17 @@ func sizeLimit(command byte) int {
 
 func (s *session) dispatch(ctx context.Context, command packet) error {
 	kind, body := command.payload[0], command.payload[1:]
+	if kind == mysql.COM_STMT_PREPARE {
+		s.latest = nil
+	}
 	switch {
 	case kind == mysql.COM_STMT_EXECUTE:
 		return s.execute(ctx, command)
 	case kind == mysql.COM_STMT_SEND_LONG_DATA:
 		s.addLongData(command)
 		return nil
+	case kind == mysql.COM_STMT_CLOSE: // it has no answer, whatever its size
+		return s.closeStatement(body)
 	case command.cutShort():
 		return s.refuseUnjudged("", wire.TooLong("a statement", command.size-1, wire.MaxStatementBytes))
 	}
@@ -145,8 +161,6 @@ func (s *session) dispatch(ctx context.Context, command packet) error {
 		return s.query(ctx, useStatement(string(s.input.decode(body))))
 	case mysql.COM_STMT_PREPARE:
 		return s.prepare(ctx, string(s.input.decode(body)))
-	case mysql.COM_STMT_CLOSE:
-		return s.closeStatement(body)
 	case mysql.COM_STMT_RESET:
 		return s.resetStatement(body)
 	case mysql.COM_STMT_FETCH:

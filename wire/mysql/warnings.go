@@ -42,7 +42,7 @@ func (d *diagnostics) keepError(failure *serverError) {
 }
 
 func (s *session) keepWarnings(secretive bool) (err error) {
-	if s.kept, err = s.ownRows("SHOW WARNINGS"); secretive {
+	if s.kept, err = s.ownRowsOf(warningColumns, "SHOW WARNINGS"); secretive {
 		scrub(s.kept)
 	}
 	return err
@@ -64,11 +64,15 @@ func (s *session) showWarnings(ctx context.Context, r *run) (ending, error) {
 	if err != nil {
 		return ending{}, err
 	}
+	isList := len(s.rows.columns) == warningColumns
+	if !list.afterRows || !isList && len(s.rows.columns) != 1 {
+		return ending{}, breakdown{errBadAnswer}
+	}
 	kept := s.kept
 	if strings.Contains(strings.ToUpper(r.text), "ERRORS") {
 		kept = slices.DeleteFunc(slices.Clone(kept), func(warning []string) bool { return warning[warningLevel] != levelError })
 	}
-	switch isList := len(s.rows.columns) == warningColumns; {
+	switch {
 	case s.kept != nil && isList:
 		list.rows = kept
 	case s.kept != nil:

@@ -128,7 +128,7 @@ func (s *session) countChanges(r *run) (sum int64, err error) {
 	if !r.order.ChangesIndirectly {
 		return 0, nil
 	}
-	counters, err := s.ownRows(changedSoFar)
+	counters, err := s.ownRowsOf(2, changedSoFar)
 	if err != nil {
 		return 0, err
 	}

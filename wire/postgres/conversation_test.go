@@ -115,6 +115,7 @@ var conversations = []string{
 	standin.Script(run("#v", "1"), run("#v", standin.BadValue), run("#p"), sync, run("#h", "1"), sync, run("#u"), run("#n"), run("#m"), sync),
 	standin.Script(run("#p"), run("#w"), run("#x"), sync, run("#b"), run("#y"), run("#c"), sync, run("#T"), sync),
 	standin.Script(queries("M"), parse("s", "#p"), sync, bind("", "s"), describe("P", ""), execute("", 0), run("#A"), run("#P"), sync),
+	standin.Script(queries("b?y"), queries("r"), parse("", "#j"), bind("c", ""), run("#F"), sync),
 	standin.Script(queries("b"), parse("s", "#m"), bind("c", "s"), run("#F"), sync, "F\x00\x00\x00\x01", "dx", "c", queries("r")),
 }
 
@@ -151,7 +152,6 @@ type rig struct {
 	server   postgres.Server
 	prover   *scram.Client
 	upstream *standin.Conn
-	cancels  int
 }
 
 func newRig() *rig {
@@ -159,7 +159,9 @@ func newRig() *rig {
 	r.prover, _ = scram.SHA256.NewClient("", standin.Password, "")
 	r.server.Explain = "EXPLAIN "
 	r.server.Connect = func(context.Context, wire.Terms) (*postgres.Upstream, error) {
-		return &postgres.Upstream{Conn: r.upstream, Cancel: func(context.Context) error { r.cancels++; return nil }}, nil
+		return &postgres.Upstream{
+			Conn: r.upstream, Parameters: map[string]string{"server_encoding": "UTF8"}, Cancel: func(context.Context) error { return nil },
+		}, nil
 	}
 	return r
 }

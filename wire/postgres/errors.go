@@ -22,6 +22,7 @@ const (
 	stateProtocolViolation = "08P01"
 	stateNoSuchStatement   = "26000"
 	stateNoSuchPortal      = "34000"
+	stateInternalError     = "XX000"
 )
 
 // A serverError is one that the server would have raised, had the message been passed on.
@@ -31,7 +32,11 @@ func (e *serverError) Error() string { return e.message }
 
 func violation(message string) error { return &serverError{stateProtocolViolation, message} }
 
-var errMalformed = violation("invalid message format")
+var (
+	errMalformed = violation("invalid message format")
+	errBadAnswer = errors.New("the database sent an answer that does not follow the protocol")
+	errFault     = breakdown{&serverError{stateInternalError, wire.Faulted}}
+)
 
 func sqlState(refusal *wire.Refusal) string {
 	switch refusal.Missing {

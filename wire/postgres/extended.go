@@ -10,22 +10,17 @@ import (
 func (s *session) parse(ctx context.Context, message []byte) error {
 	fields := fieldsOf(message)
 	name, text := keyOf(fields.cstring()), string(fields.cstring())
-	paramTypes := make([]uint32, fields.uint16())
-	for i := range paramTypes {
-		paramTypes[i] = uint32(fields.int32())
-	}
+	paramTypes := fields.typeList()
 	if !fields.whole() {
 		return errMalformed
 	}
-	if name != "" {
-		if !s.hasRoom(text) {
-			return s.refuseUnjudged(text, wire.TooManyPrepared())
-		}
-		// Behind a statement that is then stopped, it would be prepared without the client's knowing.
-		if s.streaming {
-			if err := s.await(ctx); err != nil {
-				return err
-			}
+	if refusal := s.checkNew(name, len(message)); refusal != nil {
+		return s.refuseUnjudged(text, refusal)
+	}
+	// Behind a statement that is then stopped, a named one would be prepared without the client's knowing.
+	if name != "" && s.streaming {
+		if err := s.await(ctx); err != nil {
+			return err
 		}
 	}
 	judged, err := s.judge(ctx, wire.Request{SQL: text, ParamTypes: paramTypes})
@@ -41,7 +36,7 @@ func (s *session) parse(ctx context.Context, message []byte) error {
 		copy(declared, paramTypes)
 		message = s.parseMessage(name, standIn.SQL, declared)
 	}
-	statement := &prepared{text: text, paramTypes: paramTypes, judged: judged}
+	statement := &prepared{text: text, paramTypes: paramTypes, size: len(text) + 4*len(paramTypes), judged: judged}
 	s.forward(message, expected{sent: msgParse, name: name, statement: statement, oldStatement: s.setStatement(name, statement)})
 	return nil
 }
@@ -83,17 +78,29 @@ func (s *session) bindPortal(ctx context.Context, message []byte) error {
 	if err != nil {
 		return err
 	}
-	if name != "" && !s.hasRoom(statement.text) {
-		return s.refuseUnjudged(statement.text, wire.TooManyPrepared())
+	size := len(statement.text) + len(s.bind.values)
+	if refusal := s.checkNew(name, size); refusal != nil {
+		return s.refuseUnjudged(statement.text, refusal)
+	}
+	if statement.untyped {
+		if statement.paramTypes, err = s.paramTypesOf(ctx, statementName); err != nil {
+			return err
+		}
+		statement.untyped = false
 	}
 	judged, err := s.judge(ctx, wire.Request{SQL: statement.text, Params: s.boundParams, ParamTypes: statement.paramTypes, Previous: statement.judged})
 	if err != nil {
 		return err
 	}
-	statement.judged = judged
+	if len(s.bind.values) <= wire.MaxKeptValues {
+		statement.judged = judged
+	}
 	p, err := s.newPortal(statement.text, judged)
 	if err != nil {
 		return err
+	}
+	if name != "" {
+		p.size = size
 	}
 	s.openFor(judged.Order(), statementName)
 	// Planning happens at Bind, and can run a function.
@@ -104,6 +111,20 @@ func (s *session) bindPortal(ctx context.Context, message []byte) error {
 	s.forward(message, expected{sent: msgBind, name: name, portal: p, oldPortal: s.setPortal(name, p)})
 	s.release(confined)
 	return nil
+}
+
+// paramTypesOf asks the server which types it has given to a statement's parameters.
+func (s *session) paramTypesOf(ctx context.Context, name string) ([]uint32, error) {
+	var description []byte
+	s.sendOwn(msgDescribe, targetStatement, name, expected{value: &description})
+	if err := s.await(ctx); err != nil {
+		return nil, err
+	}
+	if len(description) < headerSize {
+		return nil, breakdown{errBadAnswer}
+	}
+	fields := fieldsOf(description)
+	return fields.typeList(), nil
 }
 
 func (s *session) describe(message []byte) error {

@@ -16,35 +16,31 @@ var meaningfulSettings = []string{
 
 // propose completes a statement that the guard holds for approval.
 func (s *session) propose(ctx context.Context, held *wire.Held, request wire.Request) error {
-	var binary []bool
-	for _, param := range request.Params() {
-		binary = append(binary, param.Binary)
-	}
 	values := make([][]byte, len(meaningfulSettings))
 	for i, name := range meaningfulSettings {
 		s.ownValue("SHOW "+name, &values[i])
 	}
+	params := request.Params()
+	binding := wire.Binding{ParamTypes: make([]uint32, len(params))}
+	copy(binding.ParamTypes, request.ParamTypes)
 	// A binary value means nothing without the type that the server chose for it.
-	var description []byte
-	if slices.Contains(binary, true) {
+	if slices.ContainsFunc(params, func(param wire.Param) bool { return param.Binary }) {
 		s.parseOwn(cmp.Or(held.StandIn.SQL, request.SQL), request.ParamTypes, expected{})
-		s.sendOwn(msgDescribe, targetStatement, s.ownName, expected{value: &description})
+		chosen, err := s.paramTypesOf(ctx, s.ownName)
+		if err != nil {
+			return err
+		}
+		for i := range min(len(chosen), len(params)) {
+			if params[i].Binary {
+				binding.ParamTypes[i] = chosen[i]
+			}
+		}
 	}
 	if err := s.await(ctx); err != nil {
 		return err
 	}
-	binding := wire.Binding{ParamTypes: make([]uint32, len(binary))}
 	for i, name := range meaningfulSettings {
 		binding.Settings = append(binding.Settings, wire.Setting{Name: name, Value: string(values[i])})
-	}
-	copy(binding.ParamTypes, request.ParamTypes)
-	if description != nil {
-		fields := fieldsOf(description)
-		for i := range min(fields.uint16(), len(binary)) {
-			if chosen := uint32(fields.int32()); binary[i] {
-				binding.ParamTypes[i] = chosen
-			}
-		}
 	}
 	return held.Propose(binding)
 }

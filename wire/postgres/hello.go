@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -68,7 +69,7 @@ func readFirstPacket(client *wire.Stream) (reader, error) {
 		return reader{}, err
 	}
 	size := binary.BigEndian.Uint32(length)
-	if size < 8 || size > maxHelloSize {
+	if size < 8 || size-4 > maxHelloSize {
 		return reader{}, violation("invalid length of startup packet")
 	}
 	body, err := client.Next(int(size) - 4)
@@ -163,10 +164,8 @@ func lastValue(settings []wire.Setting, name string) (value string) {
 	return value
 }
 
+// isOff takes any start of a word that the server would.
 func isOff(value string) bool {
-	switch strings.ToLower(value) {
-	case "off", "false", "no", "0":
-		return true
-	}
-	return false
+	value = strings.ToLower(value)
+	return value != "" && value != "o" && slices.ContainsFunc([]string{"off", "false", "no", "0"}, func(word string) bool { return strings.HasPrefix(word, value) })
 }

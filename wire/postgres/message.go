@@ -53,8 +53,12 @@ const (
 	targetPortal    = 'P'
 )
 
-// headerSize covers a message's type and length.
-const headerSize = 5
+const (
+	// headerSize covers a message's type and length.
+	headerSize = 5
+	// minFieldSize is that of a nameless column in a RowDescription.
+	minFieldSize = 19
+)
 
 var (
 	syncMessage      = []byte{msgSync, 0, 0, 0, 4}
@@ -135,6 +139,16 @@ func (r *reader) int32() int {
 		return int(int32(binary.BigEndian.Uint32(field)))
 	}
 	return 0
+}
+
+// typeList takes a count, and that many types.
+func (r *reader) typeList() []uint32 {
+	list := r.take(4 * r.uint16())
+	types := make([]uint32, len(list)/4)
+	for i := range types {
+		types[i] = binary.BigEndian.Uint32(list[4*i:])
+	}
+	return types
 }
 
 // cell takes a value with its length before it.

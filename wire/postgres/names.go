@@ -2,7 +2,8 @@ package postgres
 
 import (
 	"fmt"
-	"maps"
+	"strings"
+	"unicode"
 
 	"github.com/sqlward/sqlward/wire"
 )
@@ -16,7 +17,10 @@ const maxNameSize = 63
 type names struct {
 	statements map[string]*prepared
 	portals    map[string]*portal
-	textBytes  int
+	// keptBytes is the sum of their sizes.
+	keptBytes int
+	// converted says that the server has another encoding, in which it could tell names apart differently.
+	converted bool
 	// epoch moves on whenever a name in SQL could come to mean something else.
 	epoch int
 }
@@ -24,13 +28,17 @@ type names struct {
 type prepared struct {
 	text       string
 	paramTypes []uint32
-	// judged is the last verdict on it. It is nil for one made by PREPARE, until that is bound.
+	size       int
+	// untyped says that it was made by PREPARE, and only the server knows its parameters' types so far.
+	untyped bool
+	// judged is a recent verdict on it, if there is one.
 	judged wire.Statement
 }
 
 // A portal is a statement that is ready to run, or a cursor.
 type portal struct {
 	text      string
+	size      int
 	statement wire.Statement
 	// cursor is the portal that a FETCH or MOVE reads.
 	cursor *portal
@@ -49,8 +57,9 @@ func (p *portal) source() *portal {
 	return p
 }
 
-func newNames() names {
-	return names{statements: map[string]*prepared{}, portals: map[string]*portal{}}
+func newNames(serverEncoding string) names {
+	converted := serverEncoding != "UTF8" && serverEncoding != "SQL_ASCII"
+	return names{statements: map[string]*prepared{}, portals: map[string]*portal{}, converted: converted}
 }
 
 func keyOf(name []byte) string { return string(name[:min(len(name), maxNameSize)]) }
@@ -79,20 +88,27 @@ func (n *names) portalNamed(noun, name string) (*portal, error) {
 	return nil, &serverError{stateNoSuchPortal, fmt.Sprintf(`%s "%s" does not exist`, noun, name)}
 }
 
-// hasRoom reports whether one more statement or portal, with this text, may be kept.
-func (n *names) hasRoom(text string) bool {
-	return len(n.statements) <= wire.MaxPrepared && len(n.portals) <= wire.MaxPrepared && n.textBytes+len(text) <= wire.MaxPreparedBytes
+// checkNew refuses one more statement or portal, of this name and size, if it can't be kept.
+func (n *names) checkNew(name string, size int) *wire.Refusal {
+	switch {
+	case name == "":
+	case len(n.statements) > wire.MaxPrepared || len(n.portals) > wire.MaxPrepared || n.keptBytes+size > wire.MaxPreparedBytes:
+		return wire.TooManyPrepared()
+	case n.converted && strings.ContainsFunc(name, func(c rune) bool { return c > unicode.MaxASCII }):
+		return wire.Refuse(wire.StatementDenied, "this database is not in UTF8, so the name of a statement or cursor must be in ASCII")
+	}
+	return nil
 }
 
 // setStatement replaces an entry, or removes it for nil, and returns the old one.
 func (n *names) setStatement(name string, statement *prepared) *prepared {
 	old := n.statements[name]
 	if old != nil {
-		n.textBytes -= len(old.text)
+		n.keptBytes -= old.size
 		delete(n.statements, name)
 	}
 	if statement != nil {
-		n.textBytes += len(statement.text)
+		n.keptBytes += statement.size
 		n.statements[name] = statement
 	}
 	if name != "" {
@@ -105,11 +121,11 @@ func (n *names) setStatement(name string, statement *prepared) *prepared {
 func (n *names) setPortal(name string, p *portal) *portal {
 	old := n.portals[name]
 	if old != nil {
-		n.textBytes -= len(old.text)
+		n.keptBytes -= old.size
 		delete(n.portals, name)
 	}
 	if p != nil {
-		n.textBytes += len(p.text)
+		n.keptBytes += p.size
 		n.portals[name] = p
 	}
 	return old
@@ -117,7 +133,7 @@ func (n *names) setPortal(name string, p *portal) *portal {
 
 // deallocateAll spares the unnamed statement, as the server does.
 func (n *names) deallocateAll() {
-	for name := range maps.Keys(n.statements) {
+	for name := range n.statements {
 		if name != "" {
 			n.setStatement(name, nil)
 		}

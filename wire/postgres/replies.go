@@ -3,7 +3,6 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -112,6 +111,18 @@ func (s *session) timeAllowed() (allowed time.Duration) {
 	return allowed
 }
 
+// answers has the replies that fit each message, apart from rows and from those that can come at any time.
+// Any other means that we have lost our place, and could take one statement's rows for another's.
+var answers = [...][]byte{
+	msgParse:    {msgParseComplete},
+	msgBind:     {msgBindComplete},
+	msgClose:    {msgCloseComplete},
+	msgDescribe: {msgParameterDescription, msgRowDescription, msgNoData},
+	msgExecute:  {msgCommandComplete, msgPortalSuspended, msgEmptyQuery, msgCopyOutResponse, msgCopyDone},
+	msgQuery:    {msgRowDescription, msgCommandComplete, msgReadyForQuery, msgEmptyQuery, msgCopyOutResponse, msgCopyDone},
+	msgSync:     {msgReadyForQuery},
+}
+
 func (s *session) readReply(ctx context.Context, reply *expected) error {
 	kind, size, err := peekHeader(s.server)
 	if err != nil {
@@ -131,6 +142,9 @@ func (s *session) readReply(ctx context.Context, reply *expected) error {
 	if err != nil {
 		return err
 	}
+	if kind != msgParameterStatus && bytes.IndexByte(answers[reply.sent], kind) < 0 {
+		return errBadAnswer
+	}
 	switch kind {
 	case msgParseComplete, msgBindComplete, msgCloseComplete, msgNoData:
 		if s.failed && kind == msgParseComplete && !reply.own {
@@ -144,18 +158,22 @@ func (s *session) readReply(ctx context.Context, reply *expected) error {
 		}
 		s.relay(reply, message)
 	case msgRowDescription:
+		if fields := fieldsOf(message); fields.uint16()*minFieldSize > len(fields.rest) {
+			return errBadAnswer
+		}
 		s.onDescription(ctx, reply, message)
 	case msgCommandComplete, msgEmptyQuery, msgPortalSuspended:
 		s.onCompletion(reply, message)
 	case msgParameterStatus:
 		return s.onParameterStatus(message)
 	case msgReadyForQuery:
+		if reply.completion != nil && reply.completion.message == nil && !s.failed {
+			return errBadAnswer
+		}
 		fields := fieldsOf(message)
 		s.status, s.serverFailed = fields.uint8(), false
 		s.finish(reply, wire.Outcome{})
 		s.head++
-	default:
-		return fmt.Errorf("the database sent an unexpected message of type %q", kind)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (s *session) judge(ctx context.Context, request wire.Request) (wire.Stateme
 }
 
 func (s *session) newPortal(text string, judged wire.Statement) (*portal, error) {
-	p := &portal{text: text, statement: judged, epoch: s.epoch}
+	p := &portal{text: text, size: len(text), statement: judged, epoch: s.epoch}
 	switch order := judged.Order(); {
 	case order.Does(wire.OpFetch):
 		cursor, err := s.portalNamed("cursor", order.Steps[0].Name)
@@ -39,8 +39,10 @@ func (s *session) newPortal(text string, judged wire.Statement) (*portal, error)
 	case order.Does(wire.OpDeclareHold) && order.RunsUserCode && s.terms.MayWrite:
 		return nil, s.refuse(p, wire.Refuse(wire.FunctionDenied,
 			"a cursor WITH HOLD would run its function during the commit, where it could write; declare it without HOLD"))
-	case order.Does(wire.OpPrepare, wire.OpDeclare, wire.OpDeclareHold) && !s.hasRoom(text):
-		return nil, s.refuse(p, wire.TooManyPrepared())
+	case order.Does(wire.OpPrepare, wire.OpDeclare, wire.OpDeclareHold):
+		if refusal := s.checkNew(order.Steps[0].Name, len(text)); refusal != nil {
+			return nil, s.refuse(p, refusal)
+		}
 	case s.hidesDeferred(order):
 		return nil, s.refuse(p, wire.Refuse(wire.MultiStatement,
 			"this would settle the transaction's writes midway, where their changes can't be counted; send the statements one by one"))
@@ -60,6 +62,10 @@ func outcomeOf(p *portal, err error) wire.Outcome {
 		outcome.Refusal = refusal
 	} else if own, ok := errors.AsType[*serverError](err); ok {
 		outcome.ServerError = own.state
+	} else if errors.Is(err, errFailed) {
+		outcome.ServerError = stateInFailedBlock
+	} else {
+		outcome.ServerError = stateConnectionFailure
 	}
 	return outcome
 }
@@ -146,10 +152,10 @@ func (s *session) start(ctx context.Context, p *portal) error {
 	switch {
 	case source.meter.Time >= s.terms.Limits.Time:
 		err = s.terms.Limits.TooSlow()
-	case p.started || p.cursor != nil:
+	case source.started:
 		err = source.statement.Resume(ctx)
-	default:
-		err = p.statement.Start(ctx)
+	default: // also when a FETCH is the first to run a portal
+		err = source.statement.Start(ctx)
 	}
 	if err != nil {
 		return s.refuse(p, err)

@@ -65,9 +65,11 @@ func (v *verifiers) authenticate(client *wire.Stream, gate wire.Gate, login wire
 
 // prove challenges the client, and gives the server's signature if its proof is right.
 func prove(client *wire.Stream, first []byte, binding scram.ChannelBinding, keys scram.CredentialLookup) (signature string, err error) {
-	var initial pgproto3.SASLInitialResponse
-	if err := initial.Decode(first); err != nil {
-		return "", err
+	fields := reader{rest: first}
+	mechanism := string(fields.cstring())
+	opening, leftOut := fields.cell()
+	if !fields.whole() {
+		return "", errMalformed
 	}
 	server, err := scram.SHA256.NewServer(keys)
 	if err != nil {
@@ -75,14 +77,20 @@ func prove(client *wire.Stream, first []byte, binding scram.ChannelBinding, keys
 	}
 	var conversation *scram.ServerConversation
 	switch {
-	case initial.AuthMechanism == scramMechanism:
+	case mechanism == scramMechanism:
 		conversation = server.NewConversationWithChannelBinding(binding) // it fails a client from whom the offer was hidden
-	case initial.AuthMechanism == boundMechanism && binding.IsSupported():
+	case mechanism == boundMechanism && binding.IsSupported():
 		conversation = server.NewConversationWithChannelBindingRequired(binding)
 	default:
 		return "", violation("invalid SASL mechanism")
 	}
-	challenge, err := conversation.Step(string(initial.Data))
+	if leftOut { // an empty challenge asks for it
+		send(client, &pgproto3.AuthenticationSASLContinue{})
+		if opening, err = readSASL(client); err != nil {
+			return "", err
+		}
+	}
+	challenge, err := conversation.Step(string(opening))
 	if err != nil {
 		return "", err
 	}

@@ -65,19 +65,21 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 
 	var upstream *Upstream
 	var terms wire.Terms
+	defer func() {
+		if upstream != nil {
+			_ = upstream.Conn.Close() // the server rolls back what is left
+		}
+	}()
 	guard, err := gate.Admit(ctx, hello.login, func(offered wire.Terms) (err error) {
 		terms = offered
 		upstream, err = srv.Connect(ctx, terms)
 		return err
 	})
-	if upstream != nil {
-		defer upstream.Conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = upstream.Conn.Close() })()
-	}
 	if err != nil {
 		return sendFatal(client, err)
 	}
 	defer guard.Close()
+	defer context.AfterFunc(ctx, func() { _ = upstream.Conn.Close() })()
 	defer context.AfterFunc(terms.Welcome, client.Dismiss)()
 
 	s := newSession(client, upstream, guard, terms, srv.Explain)

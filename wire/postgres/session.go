@@ -75,7 +75,7 @@ func newSession(client *wire.Stream, upstream *Upstream, guard wire.Guard, terms
 	s := &session{
 		client: client, server: wire.NewStream(upstream.Conn), guard: guard, terms: terms, explain: explain,
 		ownName: "sqlward_" + rand.Text(),
-		names:   newNames(),
+		names:   newNames(upstream.Parameters["server_encoding"]),
 		path:    searchPath{current: upstream.SearchPath, initial: upstream.SearchPath},
 	}
 	s.watch = wire.NewWatch(s.client, s.server, upstream.Cancel)
@@ -87,7 +87,14 @@ func newSession(client *wire.Stream, upstream *Upstream, guard wire.Guard, terms
 	return s
 }
 
-func (s *session) serve(ctx context.Context) error {
+// serve ends the session properly even while a panic passes through it.
+func (s *session) serve(ctx context.Context) (err error) {
+	err = errFault
+	defer func() { err = s.end(err) }()
+	return s.converse(ctx)
+}
+
+func (s *session) converse(ctx context.Context) error {
 	for {
 		kind, size, err := s.nextHeader()
 		if err == nil && kind == msgTerminate {
@@ -97,14 +104,14 @@ func (s *session) serve(ctx context.Context) error {
 			err = s.handle(ctx, kind, size)
 		}
 		if err != nil {
-			return s.end(err)
+			return err
 		}
 	}
 }
 
-// nextHeader sends the client what it is owed, if we are about to wait for it.
+// nextHeader sends the client what it is owed, if we are about to wait for it or much has gathered.
 func (s *session) nextHeader() (kind byte, size int, err error) {
-	if buffered := s.client.Buffered(); len(buffered) < headerSize || len(buffered) < messageSize(buffered) {
+	if buffered := s.client.Buffered(); len(buffered) < headerSize || len(buffered) < messageSize(buffered) || s.client.Full() {
 		if err := s.client.Flush(); err != nil {
 			return 0, 0, err
 		}

@@ -136,9 +136,9 @@ func (s *session) follow(step wire.Step, p *portal) {
 func (s *session) followName(step wire.Step, p *portal) {
 	switch {
 	case step.Op == wire.OpPrepare:
-		s.setStatement(step.Name, &prepared{text: p.statement.Order().Inner})
+		s.setStatement(step.Name, &prepared{text: p.statement.Order().Inner, size: len(p.text), untyped: true})
 	case step.Op == wire.OpDeclare, step.Op == wire.OpDeclareHold:
-		s.setPortal(step.Name, &portal{text: p.text, statement: p.statement, started: true, held: step.Op == wire.OpDeclareHold})
+		s.setPortal(step.Name, &portal{text: p.text, size: len(p.text), statement: p.statement, started: true, held: step.Op == wire.OpDeclareHold})
 	case step.Op == wire.OpDeallocate && step.Name == "":
 		s.deallocateAll()
 	case step.Op == wire.OpDeallocate:

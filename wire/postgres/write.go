@@ -45,9 +45,11 @@ func (s *session) runWrite(ctx context.Context, p *portal, message []byte, paged
 		s.ownValue(changedSoFar, &before)
 	}
 	if err := s.sendRun(ctx, message, expected{portal: p, completion: &done}); err != nil {
-		return err
+		return s.refuse(p, err) // it was recorded as started
 	}
-	if err := s.await(ctx); err != nil {
+	if err := s.await(ctx); err != nil && done.message != nil {
+		return s.refuse(p, err) // it completed, so nothing else records the failure that followed
+	} else if err != nil {
 		return err
 	}
 	changed := changedByTag(done.message, order)
