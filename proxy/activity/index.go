@@ -20,9 +20,11 @@ const (
 	// newestBytes of the log are indexed, which is about a million and a half records.
 	newestBytes = 512 << 20
 
-	// Indexing takes one part in restRatio of one core, and saves up at most longestBurst.
-	restRatio    = 8
-	longestBurst = 150 * time.Millisecond
+	// Indexing takes one part in so many of one core, and saves up at most longestBurst.
+	busyShare, quietShare = 8, 2
+	longestBurst          = 250 * time.Millisecond
+	// busyBytes of new records between two looks show that agents need the CPU.
+	busyBytes = 64 << 10
 )
 
 // An Index is the searchable copy of the audit log in the state store. It is safe for concurrent use, and several
@@ -44,6 +46,9 @@ type Index struct {
 	stalled map[stretchID]int64
 	// workedUntil is the moment by which the work done so far is paid for with rest.
 	workedUntil time.Time
+	// logSize is that of the files at the last look, and busy says that they had grown much.
+	logSize     int64
+	busy        bool
 	nextPruning time.Time
 	// pruneBefore is zero unless entries older than it are being removed.
 	pruneBefore int64
@@ -78,17 +83,20 @@ func (x *Index) Behind() int64 { return x.behind.Load() }
 // Added counts the entries that this process has indexed.
 func (x *Index) Added() int64 { return x.added.Load() }
 
-// CatchUp indexes new records, the newest first, for as long as its small share of the CPU allows.
+// CatchUp indexes new records, the newest first, for as long as its share of the CPU allows.
 // So however busy the proxy and however often this is called, the present is shown and agents are not slowed.
 func (x *Index) CatchUp(ctx context.Context) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	began := time.Now()
-	allowance := min(began.Sub(x.workedUntil)/restRatio, longestBurst)
+	began, share := time.Now(), time.Duration(quietShare)
+	if x.busy {
+		share = busyShare
+	}
+	allowance := min(began.Sub(x.workedUntil)/share, longestBurst)
 	if allowance <= 0 {
 		return nil
 	}
-	defer func() { x.workedUntil = began.Add((time.Since(began) - allowance) * restRatio) }()
+	defer func() { x.workedUntil = began.Add((time.Since(began) - allowance) * share) }()
 	return errors.Join(x.indexUntil(ctx, began.Add(allowance)), x.prune(ctx))
 }
 
@@ -124,6 +132,7 @@ func (x *Index) unread(ctx context.Context) ([]stretch, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	x.noteGrowth(files)
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var unread []stretch
 	room := int64(newestBytes)
@@ -140,6 +149,14 @@ func (x *Index) unread(ctx context.Context) ([]stretch, error) {
 		}
 	}
 	return unread, nil
+}
+
+func (x *Index) noteGrowth(files []fs.FileInfo) {
+	var size int64
+	for _, file := range files {
+		size += file.Size()
+	}
+	x.busy, x.logSize = size-x.logSize > busyBytes, size
 }
 
 func (x *Index) loadProgress(ctx context.Context) error {

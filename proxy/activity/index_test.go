@@ -122,7 +122,7 @@ func TestTheNewestAreIndexedFirst(t *testing.T) {
 
 func TestASearchGoesOnPastItsDepth(t *testing.T) {
 	onBothStores(t, func(t *testing.T, x *Index) {
-		const needle = `SELECT "100%", '\_'`
+		const needle = `SELECT "100%", '\_' AS GRÖSSE`
 		old := audit.Record{Time: time.Now().Add(-time.Hour), Event: audit.Statement, Role: "analyst", Statement: needle}
 		x.write(t, 1, line(old)+statements(25, time.Now()))
 		x.drain(t)

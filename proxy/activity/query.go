@@ -52,7 +52,8 @@ func (c *conditions) add(format, value string) {
 	}
 }
 
-var likeEscaper = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_", `"`, `\"`, `\`, `\\`)
+// asInJSON writes a text as a record has it.
+var asInJSON = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
 
 // List gives the page of entries that starts just before an ID, or the newest for a zero one.
 func (x *Index) List(ctx context.Context, filter Filter, before ID) (Page, error) {
@@ -68,9 +69,7 @@ func (x *Index) List(ctx context.Context, filter Filter, before ID) (Page, error
 	walk := "FROM sqlward_activity WHERE " + strings.Join(append([]string{"parent = '' AND (at, tie) < ($1, $2)"}, c.parts[:walked]...), " AND ") +
 		" ORDER BY at DESC, tie DESC"
 	c.add("connection_name = %s", asKey(filter.Connection))
-	if text := asKey(filter.Text); text != "" {
-		c.add(x.containsCondition(), "%"+likeEscaper.Replace(text)+"%")
-	}
+	c.add(x.store.Contains("line", "%s"), asInJSON.Replace(asKey(filter.Text)))
 	sift := strings.Join(append([]string{"TRUE"}, c.parts[walked:]...), " AND ")
 
 	entries, err := x.entries(ctx, fmt.Sprintf("SELECT %s FROM (SELECT * %s LIMIT %d) AS walked WHERE %s ORDER BY at DESC, tie DESC LIMIT %d",
@@ -89,14 +88,6 @@ func (x *Index) List(ctx context.Context, filter Filter, before ID) (Page, error
 		err = nil
 	}
 	return page, err
-}
-
-// containsCondition is the one place where the stores differ: SQLite's LIKE ignores case by itself.
-func (x *Index) containsCondition() string {
-	if x.store.Fleet {
-		return "line ILIKE %s ESCAPE '!'"
-	}
-	return "line LIKE %s ESCAPE '!'"
 }
 
 // Get gives an entry and, if it is a tool call, the statements that it sent.

@@ -16,7 +16,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // the driver
 
 	"github.com/sqlward/sqlward/proxy/config"
 )
@@ -83,7 +82,7 @@ func openSQLite(path string) (*sql.DB, error) {
 
 // sqliteAddress makes each transaction take the write lock at its start, where waiting for it works.
 func sqliteAddress(path string) string {
-	return (&url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)"}).String()
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)&_pragma=temp_store(MEMORY)"}).String()
 }
 
 // createSQLite links a finished file into place, because the switch to WAL fails if two processes make it at once.
