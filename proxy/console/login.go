@@ -37,13 +37,13 @@ const (
 
 // NewLink returns a link that logs one browser in as a person, at any console of the store.
 func NewLink(ctx context.Context, store *state.Store, consoleURL, person string) (string, error) {
-	token, err := newToken(ctx, store, linkToken, person, LinkLife)
-	return consoleURL + loginPath + "?token=" + token, err
+	token := rand.Text()
+	return consoleURL + loginPath + "?token=" + token, saveToken(ctx, store, token, linkToken, person, LinkLife)
 }
 
-func newToken(ctx context.Context, store *state.Store, kind tokenKind, person string, life time.Duration) (string, error) {
-	token, now := rand.Text(), time.Now()
-	return token, store.Update(ctx, func(tx *sql.Tx) error {
+func saveToken(ctx context.Context, store *state.Store, token string, kind tokenKind, person string, life time.Duration) error {
+	now := time.Now()
+	return store.Update(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, "DELETE FROM sqlward_console_tokens WHERE expires <= $1", now.UnixMilli()); err != nil {
 			return err
 		}
@@ -96,13 +96,17 @@ func (c *Console) startSession(v *visit, person string) error {
 	if err != nil {
 		return err
 	}
-	token, err := newToken(v.Context(), c.server.State(), sessionToken, person, sessionLife)
-	if err == nil {
-		v.setCookie(sessionCookie, token, sessionLife)
-		v.redirect("/")
+	key := rand.Text()
+	if err = saveToken(v.Context(), c.server.State(), sessionOf(key), sessionToken, person, sessionLife); err == nil {
+		v.setCookie(sessionCookie, sessionOf(key), sessionLife)
+		v.redirect("/#key=" + key)
 	}
 	return err
 }
+
+// sessionOf gives the cookie that goes with a login's key. Browsers send a cookie to every port of its host, where an agent
+// may have a server. So a form must carry the key too, which is in no page: the script keeps it where only this port can read it.
+func sessionOf(key string) string { return hash("session " + key) }
 
 func (c *Console) logout(v *visit) (string, error) {
 	_, err := c.spend(v.Context(), sessionToken, v.cookie(sessionCookie))
@@ -110,7 +114,7 @@ func (c *Console) logout(v *visit) (string, error) {
 	return "", err
 }
 
-// signedIn lets a request through only from a person's session, and a form only from one of that session's pages.
+// signedIn lets a request through only from a person's session, and a form only with that session's key.
 func (c *Console) signedIn(serve func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := c.newVisit(w, r)
@@ -128,8 +132,6 @@ func (c *Console) signedIn(serve func(*visit) error) http.HandlerFunc {
 	}
 }
 
-func (v *visit) csrfToken() string { return hash("csrf " + v.cookie(sessionCookie)) }
-
 func (v *visit) checkForm() error {
 	if v.Method != http.MethodPost {
 		return nil
@@ -138,8 +140,8 @@ func (v *visit) checkForm() error {
 	if err := v.ParseForm(); err != nil {
 		return failure{http.StatusBadRequest, "The form could not be read: " + err.Error()}
 	}
-	if subtle.ConstantTimeCompare([]byte(v.PostForm.Get("csrf")), []byte(v.csrfToken())) != 1 {
-		return failure{http.StatusForbidden, "Nothing was changed, because the form did not come from this login. Reload the page and try again."}
+	if subtle.ConstantTimeCompare([]byte(sessionOf(v.PostForm.Get("key"))), []byte(v.cookie(sessionCookie))) != 1 {
+		return failure{http.StatusForbidden, "Nothing was changed, because the form did not come from this login. Sign in again with `sqlward console`."}
 	}
 	return nil
 }

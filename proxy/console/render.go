@@ -40,7 +40,7 @@ var templates = sync.OnceValue(func() *template.Template {
 // A frame is what every page has around its own content, which is Page.
 type frame struct {
 	Title, Section string
-	Person, CSRF   string
+	Person         string
 	Theme          string
 	Presenting     bool
 	Notice         notice
@@ -61,7 +61,7 @@ func (c *Console) show(v *visit, name, section, title string, gather func() (any
 }
 
 func (c *Console) frame(v *visit, section, title string) (f frame, err error) {
-	f = frame{Title: title, Section: section, Person: v.person, CSRF: v.csrfToken(), Theme: v.theme(), Presenting: v.presenting, Notice: v.takeNotice()}
+	f = frame{Title: title, Section: section, Person: v.person, Theme: v.theme(), Presenting: v.presenting, Notice: v.takeNotice()}
 	f.Pulse, err = c.pulse(v.Context())
 	return f, err
 }

@@ -84,12 +84,12 @@ func sqlward(t *testing.T, home string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// A person has a browser's cookies, and none of its scripts.
+// A person has a browser's cookies and its login's key, and none of its scripts.
 type person struct {
 	t      *testing.T
 	url    string
 	client *http.Client
-	csrf   string
+	key    string
 }
 
 func stranger(t *testing.T, consoleURL string) *person {
@@ -101,7 +101,7 @@ func signIn(t *testing.T, link string) *person {
 	t.Helper()
 	consoleURL, token, _ := strings.Cut(link, "/login")
 	p := stranger(t, consoleURL)
-	p.csrf = find(t, p.get("/login"+token), `name="csrf" value="(\w+)"`)
+	p.key = find(t, p.send("/login"+token, nil, nil).url, `#key=(\w+)$`)
 	return p
 }
 
@@ -109,6 +109,8 @@ type reply struct {
 	status int
 	header http.Header
 	body   string
+	// url is where any redirects led.
+	url string
 }
 
 // send posts the form if there is one. The header Host stands for the request's host.
@@ -134,7 +136,7 @@ func (p *person) send(path string, form url.Values, header http.Header) reply {
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	return reply{response.StatusCode, response.Header, string(body)}
+	return reply{response.StatusCode, response.Header, string(body), response.Request.URL.String()}
 }
 
 func (p *person) page(r reply) string {
@@ -152,7 +154,7 @@ func (p *person) get(path string) string {
 
 // form has the CSRF token, and each name with the value after it.
 func (p *person) form(fields ...string) url.Values {
-	form := url.Values{"csrf": {p.csrf}}
+	form := url.Values{"key": {p.key}}
 	for i := 0; i < len(fields); i += 2 {
 		form.Set(fields[i], fields[i+1])
 	}

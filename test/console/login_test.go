@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"bufio"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -62,10 +63,11 @@ func TestSigningOutEndsTheSession(t *testing.T) {
 	s := startSite(t, sharedShop(t), "")
 	browser := stranger(t, s.url)
 	browser.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	cookie := browser.send(strings.TrimPrefix(s.link(), s.url), nil, nil).header.Get("Set-Cookie")
+	welcome := browser.send(strings.TrimPrefix(s.link(), s.url), nil, nil).header
+	cookie := welcome.Get("Set-Cookie")
 	wantAll(t, cookie, "HttpOnly", "SameSite=Lax")
 
-	browser.csrf = find(t, browser.get("/"), `name="csrf" value="(\w+)"`)
+	browser.key = find(t, welcome.Get("Location"), `#key=(\w+)$`)
 	browser.send("/logout", browser.form(), nil)
 	if r := stranger(t, s.url).send("/", nil, http.Header{"Cookie": {find(t, cookie, `^[^;]+`)}}); r.status != http.StatusUnauthorized {
 		t.Errorf("the old cookie gets %d", r.status)
@@ -103,7 +105,7 @@ func TestFormsFromElsewhereAreRefused(t *testing.T) {
 	p, other := signIn(t, s.link()), signIn(t, s.link())
 	for name, r := range map[string]reply{
 		"no token":              p.send("/access/stop", url.Values{}, nil),
-		"a token in the query":  p.send("/access/stop?csrf="+p.csrf, url.Values{}, nil),
+		"a token in the query":  p.send("/access/stop?key="+p.key, url.Values{}, nil),
 		"another login's token": p.send("/access/stop", other.form(), nil),
 		"a foreign origin":      p.send("/access/stop", p.form(), http.Header{"Origin": {"http://example.com"}}),
 		"another local port":    p.send("/access/stop", p.form(), http.Header{"Sec-Fetch-Site": {"same-site"}}),
@@ -112,10 +114,26 @@ func TestFormsFromElsewhereAreRefused(t *testing.T) {
 			t.Errorf("%s: %d", name, r.status)
 		}
 	}
-	if r := p.send("/access/stop?csrf="+p.csrf, nil, nil); r.status != http.StatusNotFound {
+	if r := p.send("/access/stop?key="+p.key, nil, nil); r.status != http.StatusNotFound {
 		t.Errorf("a GET: %d", r.status)
 	}
 	wantAll(t, s.query("SELECT 1"), `"rows":[[1]]`)
+}
+
+// A server on another port of the host gets the cookie from a person's browser.
+func TestTheCookieAloneChangesNothing(t *testing.T) {
+	s := startSite(t, sharedShop(t), "")
+	p := signIn(t, s.link())
+	for _, path := range append([]string{"/login"}, pages...) {
+		r := p.send(path, nil, nil)
+		wantNone(t, fmt.Sprint(r), p.key)
+	}
+	console, _ := url.Parse(s.url)
+	for _, cookie := range p.client.Jar.Cookies(console) {
+		if r := p.send("/access/stop", url.Values{"key": {cookie.Value}}, nil); r.status != http.StatusForbidden {
+			t.Errorf("the cookie as the key: %d", r.status)
+		}
+	}
 }
 
 func TestOnlyTheConsolesOwnNamesAreServed(t *testing.T) {

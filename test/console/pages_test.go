@@ -218,7 +218,7 @@ func TestConnectAppliesAnEntryOnlyFromThisMachine(t *testing.T) {
 	form, afar := p.form("client", "cursor", "role", "proposer"), http.Header{"X-Forwarded-For": {"192.0.2.1"}}
 	wantNone(t, p.send("/connect?client=cursor", nil, afar).body, "Add to Cursor")
 	wantAll(t, words(p.send("/connect", form, afar).body), "own machine")
-	wantAll(t, words(p.send("/connect", url.Values{"csrf": {p.csrf}, "client": {"cursor"}, "role": {"gone"}}, nil).body), "no such client or role")
+	wantAll(t, words(p.send("/connect", url.Values{"key": {p.key}, "client": {"cursor"}, "role": {"gone"}}, nil).body), "no such client or role")
 	if _, err := os.Stat(settings); err == nil {
 		t.Fatal("the entry was written")
 	}

@@ -74,6 +74,12 @@ const unreachable = () => toast("sqlward did not answer. Reload the page to see 
 
 // ---- Forms, links and keys
 
+// Signing in leads here with the key that every change must carry. Unlike a cookie, it goes to no other port.
+if (location.hash.startsWith("#key=")) {
+  localStorage.setItem("key", location.hash.slice("#key=".length));
+  history.replaceState(null, "", location.pathname);
+}
+
 document.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = event.target;
@@ -82,7 +88,8 @@ document.addEventListener("submit", (event) => {
   const fields = new URLSearchParams(new FormData(form, event.submitter));
   const action = form.getAttribute("action");
   const filled = new URLSearchParams([...fields].filter(([, value]) => value));
-  const sent = form.method === "post" ? visit(action, { method: "POST", body: fields }) : visit(`${action}?${filled}`.replace(/\?$/, ""));
+  const body = new URLSearchParams([...fields, ["key", localStorage.getItem("key")]]);
+  const sent = form.method === "post" ? visit(action, { method: "POST", body }) : visit(`${action}?${filled}`.replace(/\?$/, ""));
   sent.catch(unreachable).finally(() => (form.ariaBusy = null));
 });
 
