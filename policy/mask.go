@@ -22,6 +22,9 @@ const (
 	Pseudonym Mask = "pseudonym"
 )
 
+// Masks lists them all, the default first.
+var Masks = []Mask{Redact, Last4, Pseudonym}
+
 // A Class is as much of a column's type as a mask needs to know.
 type Class uint8
 

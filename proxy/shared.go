@@ -72,8 +72,8 @@ func (s *Server) Sharing(ctx context.Context) (*sharing.State, error) {
 func (s *Server) Share(ctx context.Context, person string, changes ...sharing.Change) error {
 	cfg := s.Config()
 	for _, change := range changes {
-		if cfg.Connection(change.Connection) == nil {
-			return unknownConnection(cfg, change.Connection)
+		if err := config.CheckName("connection", change.Connection, cfg.ConnectionNames()); err != nil {
+			return err
 		}
 	}
 	widens := slices.ContainsFunc(changes, func(change sharing.Change) bool { return change.Widens })
@@ -84,14 +84,6 @@ func (s *Server) Share(ctx context.Context, person string, changes ...sharing.Ch
 		}
 	}
 	return sharing.Apply(ctx, s.state, changes...)
-}
-
-func unknownConnection(cfg *config.Config, name string) error {
-	var names []string
-	for _, c := range cfg.Connections {
-		names = append(names, c.Name)
-	}
-	return fmt.Errorf("no connection is named %q; %s", name, config.Suggest(name, names))
 }
 
 // StopAllSharing turns off the switch of every connection.

@@ -23,7 +23,7 @@ func (s *Server) Tree(ctx context.Context, connection string) (*sharing.Tree, er
 	now := s.lineup.Load()
 	c := now.connections[connection]
 	if c == nil {
-		return nil, unknownConnection(now.config, connection)
+		return nil, config.CheckName("connection", connection, now.config.ConnectionNames())
 	}
 	state, err := s.Sharing(ctx)
 	if err != nil {

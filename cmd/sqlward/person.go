@@ -44,3 +44,18 @@ func personName() string {
 	}
 	return "uid " + strconv.Itoa(os.Getuid())
 }
+
+// runForPerson gives a command the flags that find a config, and runs it on the servers that they stand for.
+func runForPerson(cmd *cobra.Command, run func(cmd *cobra.Command, servers []*proxy.Server, args []string) error) *cobra.Command {
+	var source setup.Source
+	addSourceFlags(cmd, &source)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		servers, closeAll, err := openForPerson(cmd, source)
+		if err != nil {
+			return err
+		}
+		defer closeAll()
+		return run(cmd, servers, args)
+	}
+	return cmd
+}

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/review"
-	"github.com/sqlward/sqlward/proxy/setup"
 )
 
 func newProposalsCommand() *cobra.Command {
@@ -36,41 +36,21 @@ These commands need no running server, and no config after "sqlward mcp URL".`
 }
 
 func newProposalsListCommand() *cobra.Command {
-	var source setup.Source
 	var asJSON bool
-	cmd := &cobra.Command{
-		Use: "list", Short: "List the waiting proposals, and then the latest others", Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			servers, closeAll, err := openForPerson(cmd, source)
-			if err != nil {
-				return err
-			}
-			defer closeAll()
-			return review.List(cmd.Context(), cmd.OutOrStdout(), servers, asJSON)
-		},
-	}
-	addSourceFlags(cmd, &source)
+	cmd := &cobra.Command{Use: "list", Short: "List the waiting proposals, and then the latest others", Args: noArguments}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	return cmd
+	return runForPerson(cmd, func(cmd *cobra.Command, servers []*proxy.Server, _ []string) error {
+		return review.List(cmd.Context(), cmd.OutOrStdout(), servers, asJSON)
+	})
 }
 
 func newProposalCommand(name, short string, run func(*cobra.Command, review.Terminal) error) *cobra.Command {
-	var source setup.Source
-	cmd := &cobra.Command{
-		Use: name + " ID", Short: short, Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			servers, closeAll, err := openForPerson(cmd, source)
-			if err != nil {
-				return err
-			}
-			defer closeAll()
-			server, p, err := review.Find(cmd.Context(), servers, args[0])
-			if err != nil {
-				return err
-			}
-			return run(cmd, review.Terminal{Server: server, Proposal: p, Person: personName(), In: cmd.InOrStdin(), Out: cmd.OutOrStdout()})
-		},
-	}
-	addSourceFlags(cmd, &source)
-	return cmd
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1)}
+	return runForPerson(cmd, func(cmd *cobra.Command, servers []*proxy.Server, args []string) error {
+		server, p, err := review.Find(cmd.Context(), servers, args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd, review.Terminal{Server: server, Proposal: p, Person: personName(), In: cmd.InOrStdin(), Out: cmd.OutOrStdout()})
+	})
 }

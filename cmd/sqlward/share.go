@@ -12,7 +12,6 @@ import (
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/proposal"
-	"github.com/sqlward/sqlward/proxy/setup"
 	"github.com/sqlward/sqlward/proxy/sharing"
 )
 
@@ -31,21 +30,6 @@ and holds after a restart. Nothing here shares more than the config grants.`,
 	}
 	runForPerson(cmd, showSharing)
 	cmd.AddCommand(newShareOnCommand(), newShareOffCommand(), newShareOnlyCommand(), newShareWidenCommand(), newShareMarkCommand(), newShareUnmarkCommand())
-	return cmd
-}
-
-// runForPerson gives a command the flags that find a config, and runs it on the servers that they stand for.
-func runForPerson(cmd *cobra.Command, run func(cmd *cobra.Command, servers []*proxy.Server, args []string) error) *cobra.Command {
-	var source setup.Source
-	addSourceFlags(cmd, &source)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		servers, closeAll, err := openForPerson(cmd, source)
-		if err != nil {
-			return err
-		}
-		defer closeAll()
-		return run(cmd, servers, args)
-	}
 	return cmd
 }
 
@@ -163,7 +147,7 @@ func newShareMarkCommand() *cobra.Command {
 			column, err := tree.FindColumn(args[1])
 			return sharing.Mark(args[0], column, mask), err
 		})
-	cmd.Flags().StringVar(&maskName, "mask", string(policy.Redact), "hide it with this `MASK`: redact, pseudonym or last4")
+	cmd.Flags().StringVar(&maskName, "mask", string(policy.Redact), fmt.Sprint("hide it with this `MASK`, one of ", policy.Masks))
 	return cmd
 }
 

@@ -50,19 +50,12 @@ func New(server *proxy.Server) *Checker {
 // complete fills in the role and the connection where there is only one to choose.
 func (c *Checker) complete(s Session) (Session, error) {
 	cfg := c.server.Config()
-	var roles, connections, granted []string
-	for _, role := range cfg.Roles {
-		roles = append(roles, role.Name)
-	}
+	roles, connections := cfg.RoleNames(), cfg.ConnectionNames()
 	var err error
 	if s.Role, err = choose("role", s.Role, roles, roles); err != nil {
 		return s, err
 	}
-	for _, connection := range cfg.Connections {
-		if connections = append(connections, connection.Name); cfg.Role(s.Role).On(connection.Name) != nil {
-			granted = append(granted, connection.Name)
-		}
-	}
+	granted := slices.DeleteFunc(cfg.ConnectionNames(), func(name string) bool { return cfg.Role(s.Role).On(name) == nil })
 	if len(granted) == 0 {
 		granted = connections
 	}
@@ -76,10 +69,8 @@ func choose(kind, name string, known, likely []string) (string, error) {
 		return likely[0], nil
 	case name == "":
 		return "", fmt.Errorf("say which %s with --%[1]s: %s", kind, strings.Join(likely, ", "))
-	case !slices.Contains(known, name):
-		return "", fmt.Errorf("no %s is named %q; %s", kind, name, config.Suggest(name, known))
 	}
-	return name, nil
+	return name, config.CheckName(kind, name, known)
 }
 
 func (c *Checker) seatOf(ctx context.Context, s Session) (*seat, error) {

@@ -125,6 +125,22 @@ func (c *Config) Connection(name string) *Connection {
 	return nil
 }
 
+// RoleNames are in file order.
+func (c *Config) RoleNames() (names []string) {
+	for _, role := range c.Roles {
+		names = append(names, role.Name)
+	}
+	return names
+}
+
+// ConnectionNames are in file order.
+func (c *Config) ConnectionNames() (names []string) {
+	for _, connection := range c.Connections {
+		names = append(names, connection.Name)
+	}
+	return names
+}
+
 // DefaultStateDir is the user's state folder, which holds the state of any config that names no other.
 func DefaultStateDir() (string, error) {
 	return userDir("XDG_STATE_HOME", ".local/state")

@@ -94,7 +94,7 @@ func (c *Connection) readUpstream(v value) {
 
 func (c *Connection) readSensitive(v value) {
 	for _, e := range v.entries() {
-		mask := oneOf(e.value, policy.Redact, policy.Last4, policy.Pseudonym)
+		mask := oneOf(e.value, policy.Masks...)
 		if column, ok := readColumn(e.key); ok {
 			c.Sensitive = append(c.Sensitive, policy.SensitiveRule{Column: column, Mask: mask})
 		}

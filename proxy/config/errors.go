@@ -34,10 +34,22 @@ func (p Errors) sorted() Errors {
 	return slices.Compact(p)
 }
 
+// CheckName fails unless a name is among those known of its kind.
+func CheckName[T ~string](kind string, name T, known []T) error {
+	if slices.Contains(known, name) {
+		return nil
+	}
+	return fmt.Errorf("no %s is named %q; %s", kind, name, Suggest(string(name), known))
+}
+
 // Suggest ends a message about an unknown name: it offers the known name that is nearest, or else lists them all.
-func Suggest(unknown string, known []string) string {
-	if len(known) == 0 {
+func Suggest[T ~string](unknown string, choices []T) string {
+	if len(choices) == 0 {
 		return "there are none"
+	}
+	known := make([]string, len(choices))
+	for i, choice := range choices {
+		known[i] = string(choice)
 	}
 	unknown = strings.ToLower(unknown)
 	distance := func(name string) int { return levenshtein.ComputeDistance(unknown, strings.ToLower(name)) }

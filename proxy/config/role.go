@@ -98,18 +98,15 @@ func (b *builder) readRoleSecret(v value, role *Role) {
 
 // readGrants gives the tables by connection, leaving out those with none.
 func (b *builder) readGrants(v value, role *Role) map[string][]policy.TablePattern {
-	var known []string
-	for _, c := range b.config.Connections {
-		known = append(known, c.Name)
-	}
+	known := b.config.ConnectionNames()
 	if !v.isMapping() {
 		v.fail("list the tables under the name of their connection, as in `tables: {%s: [orders]}`", append(known, "shop")[0])
 		return nil
 	}
 	grants := map[string][]policy.TablePattern{}
 	for _, e := range v.entries() {
-		if !slices.Contains(known, e.name) {
-			e.key.fail("no connection is named %q; %s", e.name, Suggest(e.name, known))
+		if err := CheckName("connection", e.name, known); err != nil {
+			e.key.fail("%v", err)
 		}
 		if role.On(e.name) != nil {
 			e.key.fail("another file already grants this role tables on %q", e.name)

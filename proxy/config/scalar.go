@@ -82,11 +82,7 @@ func oneOf[T ~string](v value, choices ...T) T {
 	if !ok || slices.Contains(choices, T(text)) {
 		return T(text)
 	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
-	}
-	v.fail("unknown value %q; %s", v.node.Value, Suggest(text, names))
+	v.fail("unknown value %q; %s", v.node.Value, Suggest(text, choices))
 	return ""
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sqlward/sqlward/proxy/activity"
 	"github.com/sqlward/sqlward/proxy/audit"
-	"github.com/sqlward/sqlward/proxy/config"
 )
 
 // noticeableBacklog is how much of the log must be unread before the page says so.
@@ -38,16 +37,9 @@ func choose(options []option, chosen string) []option {
 	return list
 }
 
-func roleOptions(cfg *config.Config, chosen string) (options []option) {
-	for _, role := range cfg.Roles {
-		options = append(options, option{Value: role.Name})
-	}
-	return choose(options, chosen)
-}
-
-func connectionOptions(cfg *config.Config, chosen string) (options []option) {
-	for _, connection := range cfg.Connections {
-		options = append(options, option{Value: connection.Name})
+func nameOptions(names []string, chosen string) (options []option) {
+	for _, name := range names {
+		options = append(options, option{Value: name})
 	}
 	return choose(options, chosen)
 }
@@ -101,7 +93,7 @@ func (c *Console) gatherActivity(v *visit, before activity.ID) (*activityPage, e
 	}
 	page := &activityPage{
 		Filter: filter, Filtered: filter != activity.Filter{}, Sessions: v.bySession(found.Entries), AllSessions: v.link("session", "", "before", ""),
-		Roles: roleOptions(v.config, filter.Role), Connections: connectionOptions(v.config, filter.Connection), Statuses: choose(statusLabels, string(filter.Status)),
+		Roles: nameOptions(v.config.RoleNames(), filter.Role), Connections: nameOptions(v.config.ConnectionNames(), filter.Connection), Statuses: choose(statusLabels, string(filter.Status)),
 	}
 	if !before.IsZero() {
 		page.Newest = v.link("before", "")

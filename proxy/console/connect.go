@@ -36,7 +36,7 @@ func (c *Console) showConnect(v *visit) error {
 		if err != nil {
 			return nil, err
 		}
-		page := &connectPage{Role: connect.Agent.Role, Roles: roleOptions(v.config, connect.Agent.Role), Local: v.isLocal()}
+		page := &connectPage{Role: connect.Agent.Role, Roles: nameOptions(v.config.RoleNames(), connect.Agent.Role), Local: v.isLocal()}
 		if address := v.config.MCP.Listen; address != "" {
 			page.MCPURL = scheme(v.config) + address + roleapi.PathTools
 		}

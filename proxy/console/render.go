@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/activity"
 	"github.com/sqlward/sqlward/proxy/proposal"
 )
@@ -33,6 +34,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"comma":    humanize.Comma,
 		"ago":      humanize.Time,
 		"iso":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"masks":    func() []policy.Mask { return policy.Masks },
 		"themes":   func() []string { return themes },
 	}).ParseFS(files, "templates/*.html"))
 })

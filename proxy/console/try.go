@@ -67,7 +67,7 @@ func (c *Console) showTry(v *visit) error {
 			SQL: strings.ReplaceAll(v.PostForm.Get("sql"), "\r\n", "\n"), // forms send CRLF whatever was typed
 		}
 		page := &tryPage{
-			Roles: roleOptions(v.config, role.Name), Connections: connectionOptions(v.config, arguments.Connection),
+			Roles: nameOptions(v.config.RoleNames(), role.Name), Connections: nameOptions(v.config.ConnectionNames(), arguments.Connection),
 			Database: arguments.Database, SQL: arguments.SQL, Params: strings.TrimSpace(v.PostForm.Get("params")),
 		}
 		if v.Method != http.MethodPost {

@@ -1,8 +1,6 @@
 package doctor
 
 import (
-	"slices"
-
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
 )
@@ -22,7 +20,7 @@ type database struct {
 
 func newDatabase(v *visit, dialect policy.Dialect, catalog *policy.Catalog, examination *engine.Examination) *database {
 	d := &database{visit: v, Examination: examination, catalog: catalog, code: newCode(catalog, examination.Routines)}
-	d.schema = policy.NewSchema(dialect, catalog, slices.Concat(v.connection.Sensitive, v.access.Marked))
+	d.schema = policy.NewSchema(dialect, catalog, v.access.Rules(v.connection))
 	for _, role := range v.config.Roles {
 		if grants := role.On(v.connection.Name); grants != nil {
 			d.judges = append(d.judges, d.schema.For(grants))

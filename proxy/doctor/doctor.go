@@ -31,12 +31,8 @@ type Options struct {
 
 // Review examines a config and its databases. What cannot be examined is a finding.
 func Review(ctx context.Context, cfg *config.Config, options Options) (*Report, error) {
-	if options.Connection != "" && cfg.Connection(options.Connection) == nil {
-		var names []string
-		for _, c := range cfg.Connections {
-			names = append(names, c.Name)
-		}
-		return nil, fmt.Errorf("no connection is named %q; %s", options.Connection, config.Suggest(options.Connection, names))
+	if err := config.CheckName("connection", options.Connection, cfg.ConnectionNames()); options.Connection != "" && err != nil {
+		return nil, err
 	}
 	r := &Report{Findings: []*Finding{}, Reach: []*Reach{}, Grants: []*Grants{}}
 	r.reviewListeners(cfg, time.Now())

@@ -28,11 +28,7 @@ func ParseEnd(text string, now time.Time) (time.Time, error) {
 
 // ParseMask reads the name of a mask.
 func ParseMask(text string) (policy.Mask, error) {
-	names := []string{string(policy.Redact), string(policy.Pseudonym), string(policy.Last4)}
-	if !slices.Contains(names, text) {
-		return "", fmt.Errorf("no mask is named %q; %s", text, config.Suggest(text, names))
-	}
-	return policy.Mask(text), nil
+	return policy.Mask(text), config.CheckName("mask", policy.Mask(text), policy.Masks)
 }
 
 // FindPlace finds the database, schema or table that a person typed. The parts before the last may be left out.

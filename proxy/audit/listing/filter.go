@@ -28,8 +28,8 @@ type Filter struct {
 
 // Check refuses a filter that could match nothing.
 func (f *Filter) Check() error {
-	verdicts := []string{string(policy.Allow), string(policy.Ask), string(policy.Deny)}
-	if f.Verdict != "" && !slices.Contains(verdicts, string(f.Verdict)) {
+	verdicts := []policy.Decision{policy.Allow, policy.Ask, policy.Deny}
+	if f.Verdict != "" && !slices.Contains(verdicts, f.Verdict) {
 		return fmt.Errorf("unknown verdict %q; %s", f.Verdict, config.Suggest(string(f.Verdict), verdicts))
 	}
 	if !f.Until.IsZero() && !f.Since.Before(f.Until) {
