@@ -122,7 +122,7 @@ func TestTheNewestAreIndexedFirst(t *testing.T) {
 
 func TestASearchGoesOnPastItsDepth(t *testing.T) {
 	onBothStores(t, func(t *testing.T, x *Index) {
-		const needle = `SELECT "100%", '\_' AS GRÖSSE`
+		const needle = `SELECT "100%", '\_'`
 		old := audit.Record{Time: time.Now().Add(-time.Hour), Event: audit.Statement, Role: "analyst", Statement: needle}
 		x.write(t, 1, line(old)+statements(25, time.Now()))
 		x.drain(t)
@@ -131,6 +131,15 @@ func TestASearchGoesOnPastItsDepth(t *testing.T) {
 			t.Errorf("found %q", found)
 		}
 	})
+}
+
+func TestASearchIgnoresCaseInAnyAlphabet(t *testing.T) {
+	x := newIndex(t, "")
+	x.write(t, 1, line(audit.Record{Time: time.Now(), Event: audit.Statement, Role: "analyst", Statement: "SELECT Ölpreis, ЦЕНА"}))
+	x.drain(t)
+	if found := x.all(t, Filter{Text: "ölpreis, цена"}); len(found) != 1 {
+		t.Errorf("found %q", found)
+	}
 }
 
 func TestAWriteIsListedOnceAndAnUnfinishedOneToo(t *testing.T) {

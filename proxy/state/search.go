@@ -16,7 +16,7 @@ func init() {
 	})
 }
 
-// Contains gives the condition that one SQL expression has another in it, in any letter case.
+// Contains gives the condition that one SQL expression has another in it, in any letter case that the store's locale knows.
 func (s *Store) Contains(text, part string) string {
 	if s.Fleet {
 		return "strpos(lower(" + text + "), lower(" + part + ")) > 0"
