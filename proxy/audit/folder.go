@@ -1,16 +1,14 @@
 package audit
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // chainTime is the layout of the start of a chain's id.
@@ -48,29 +46,25 @@ func listFolder(dir string) (folder, error) {
 	return f, err
 }
 
-// eachLine visits a file's lines, each valid until visit returns, and gives what follows the last line's end.
-func eachLine(ctx context.Context, path string, visit func(line []byte)) (rest []byte, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	reader := bufio.NewReaderSize(file, 64<<10)
-	for ctx.Err() == nil {
-		line, err := reader.ReadSlice('\n')
-		if err != nil || len(rest) > 0 {
-			rest = append(rest, line...)
-			line = rest
+// Files lists the log's files in dir.
+func Files(dir string) ([]fs.FileInfo, error) {
+	entries, err := os.ReadDir(dir)
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != extension {
+			continue
 		}
-		switch {
-		case err == nil:
-			visit(line)
-			rest = rest[:0]
-		case errors.Is(err, io.EOF):
-			return rest, nil
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return nil, err
+		if file, err := entry.Info(); err == nil { // or it has just been removed
+			files = append(files, file)
 		}
 	}
-	return nil, ctx.Err()
+	return files, err
 }
+
+// SeriesOf names the process that wrote a file.
+func SeriesOf(fileName string) string {
+	return fileName[:max(0, strings.LastIndexByte(fileName, '-'))]
+}
+
+// Series names this process among the files of the folder, as SeriesOf does.
+func (l *Log) Series() string { return l.series }

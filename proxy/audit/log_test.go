@@ -38,7 +38,7 @@ func openLog(t *testing.T) (*Log, string) {
 
 func readAll(t *testing.T, dir string) (records []Record) {
 	t.Helper()
-	for record, err := range Read(dir) {
+	for record, err := range Read(dir, time.Time{}) {
 		check(t, err)
 		records = append(records, record)
 	}
@@ -220,7 +220,7 @@ func TestReadReportsDamageAndGoesOn(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "a.jsonl"), []byte("{\"seq\":1}\nnonsense\n{\"seq\":2}\n{\"seq\":3,"), 0o600))
 	var got []string
-	for record, err := range Read(dir) {
+	for record, err := range Read(dir, time.Time{}) {
 		if err != nil && strings.Contains(err.Error(), "a.jsonl:2:") {
 			got = append(got, "damage")
 		} else {

@@ -1,22 +1,22 @@
 package audit
 
 import (
-	"bufio"
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 )
 
-// Read gives the records in dir. Those of one process come in the order written, and those of several are merged by time.
+// Read gives the records in dir, from a time on. Those of one process come in the order written, and those of several are merged by time.
 // A damaged line or file is an error, after which reading goes on. A last line with no end is
 // being written, or was cut by a crash, and is passed over.
-func Read(dir string) iter.Seq2[Record, error] {
+func Read(dir string, since time.Time) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		files, err := Files(dir)
 		if err != nil {
@@ -35,7 +35,7 @@ func Read(dir string) iter.Seq2[Record, error] {
 			if began, err := time.Parse(chainTime, chain[:min(len(chain), len(chainTime))]); err == nil && !m.drain(began, yield) {
 				return
 			}
-			m.add(readFiles(paths))
+			m.add(readFiles(paths, since))
 		}
 		m.drain(endOfTime, yield)
 	}
@@ -88,36 +88,37 @@ func (m *merger) stop() {
 	}
 }
 
-func readFiles(paths []string) iter.Seq2[Record, error] {
+func readFiles(paths []string, since time.Time) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for _, path := range paths {
-			if !readFile(path, yield) {
+			if !readFile(path, since, yield) {
 				return
 			}
 		}
 	}
 }
 
-func readFile(path string, yield func(Record, error) bool) (more bool) {
-	file, err := os.Open(path)
-	if err != nil {
-		return errors.Is(err, os.ErrNotExist) || yield(Record{}, err) // it may have just been removed
-	}
-	defer file.Close()
-	reader := bufio.NewReader(file)
-	for number := 1; ; number++ {
-		line, err := reader.ReadBytes('\n')
-		if err != nil {
-			return errors.Is(err, io.EOF) || yield(Record{}, err)
+func readFile(path string, since time.Time, yield func(Record, error) bool) (more bool) {
+	number, more := 0, true
+	_, err := scanLines(path, 0, func(line []byte) bool {
+		if number++; beganBefore(line, since) {
+			return true
 		}
 		record, err := Decode(line)
 		if err != nil {
 			err = fmt.Errorf("%s:%d: %w", path, number, err)
 		}
-		if !yield(record, err) {
-			return false
-		}
-	}
+		more = yield(record, err)
+		return more
+	})
+	return more && (err == nil || errors.Is(err, os.ErrNotExist) || yield(Record{}, err)) // it may have just been removed
+}
+
+// beganBefore reads only the time at the start of a line, which is far cheaper than decoding it.
+func beganBefore(line []byte, moment time.Time) bool {
+	text, _, _ := bytes.Cut(bytes.TrimPrefix(line, []byte(`{"time":"`)), []byte(`"`))
+	var began time.Time
+	return began.UnmarshalText(text) == nil && began.Before(moment)
 }
 
 // Decode reads one line of the log.

@@ -44,7 +44,7 @@ type Record = audit.Record
 func (p *Proxy) Audit(t testing.TB) []Record {
 	t.Helper()
 	var records []Record
-	for record, err := range audit.Read(p.AuditDir()) {
+	for record, err := range audit.Read(p.AuditDir(), time.Time{}) {
 		if err != nil {
 			t.Fatal(err)
 		}

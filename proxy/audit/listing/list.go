@@ -33,7 +33,7 @@ func Read(ctx context.Context, dir string, filter Filter, use func(Records) erro
 	var first error
 	damaged := 0
 	err := use(func(yield func(*audit.Record) bool) {
-		for record, err := range audit.Read(dir) {
+		for record, err := range audit.Read(dir, filter.Since) {
 			if err != nil {
 				first, damaged = cmp.Or(first, err), damaged+1
 			} else if ctx.Err() != nil || filter.Picks(&record) && !yield(&record) {
