@@ -7,6 +7,9 @@ import (
 )
 
 func (b *binder) call(c *form.Call, sc *scope) (value, Resolution) {
+	if b.usesOwnSequence(c) {
+		return b.sequenceCall(c, sc)
+	}
 	const where = "as a function's argument"
 	sc = sc.nested()
 	args := make([]value, len(c.Args))

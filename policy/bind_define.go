@@ -24,6 +24,7 @@ func (b *binder) define(d *Define) {
 		}
 		subject.columns = b.columnsOf(subject.relation)
 		b.refuseMerging(subject.relation, d.Adds)
+		b.dropDependents(d, subject.relation)
 		if d.DropsConstraint && b.schema.keyHolders[subject.relation] {
 			b.refuseUnlinking(subject.relation)
 		}
@@ -69,7 +70,10 @@ func (b *binder) owned(name form.Name, optional bool) *Relation {
 func (b *binder) drop(d *Define) {
 	for _, name := range d.Drops {
 		relation := b.owned(name, d.Optional)
-		if relation == nil || !d.Cascades {
+		if relation == nil {
+			continue
+		}
+		if b.dropDependents(d, relation); !d.Cascades {
 			continue
 		}
 		for _, reached := range reach(relation, b.schema.referringTables) {
@@ -82,6 +86,24 @@ func (b *binder) drop(d *Define) {
 		} else if table != nil || !d.Optional {
 			b.unknown(ObjectTable, "index %q does not exist or its table is not granted to role %s", name, b.judge.role.Name)
 		}
+	}
+}
+
+// dropDependents judges CASCADE, which is understood if it can drop only foreign keys of tables that hide nothing.
+func (b *binder) dropDependents(d *Define, relation *Relation) {
+	if !d.DropsDependents {
+		return
+	}
+	unknown := slices.ContainsFunc(b.schema.referringTables(relation), b.judge.hides)
+	for _, table := range b.schema.withDescendants(relation) {
+		unknown = unknown || table.HasDependents
+		for _, name := range d.Rewrites {
+			input := b.schema.columnIndex(table, name)
+			unknown = unknown || slices.ContainsFunc(table.Columns, func(c Column) bool { return slices.Contains(c.GeneratedFrom, input) })
+		}
+	}
+	if unknown {
+		b.act(Other)
 	}
 }
 

@@ -90,7 +90,7 @@ func (b *binder) refuseSystemChange(relation *Relation) {
 
 // classify notes the permissions that a write needs.
 func (b *binder) classify(w *form.Write) {
-	b.changesIndirectly = b.changesIndirectly || b.depth > 1
+	b.changesIndirectly = b.changesIndirectly || b.depth > 1 || w.Uncounted
 	for _, c := range w.Changes {
 		if c.Kind != form.Nothing {
 			b.act(actionOf[c.Kind])

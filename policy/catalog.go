@@ -79,6 +79,16 @@ type Relation struct {
 	Triggers bool
 	// NoRollback says that its storage engine has no transactions.
 	NoRollback bool
+	// HasDependents says that dropping it, or a column of it, with CASCADE could drop more than foreign keys and its own parts.
+	HasDependents bool
+	// Owner is the column that a sequence numbers. Its table is nil if there is none.
+	Owner TableColumn
+}
+
+// A TableColumn is one column of a table, by its index in Columns.
+type TableColumn struct {
+	Table  *Relation
+	Column int
 }
 
 // QualifiedName is schema.name.

@@ -110,7 +110,20 @@ func (j *Judge) assign(assignment Assignment) SettingChange {
 			return SettingChange{Refusal: j.noGrantIn(schema, SettingDenied)}
 		}
 	}
+	if change.IgnoresKeys && j.isReferredToFromHidden() {
+		return SettingChange{Refusal: Refuse(SettingDenied,
+			"%s must stay on, since a table that is sensitive or not granted refers to one that is granted; change the tables in the order of their keys", assignment.Name)}
+	}
 	return change
+}
+
+func (j *Judge) isReferredToFromHidden() bool {
+	for table := range j.granted {
+		if slices.ContainsFunc(j.schema.referringTables(table), j.hides) {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *Judge) noGrantIn(schema string, code Code) *Refusal {

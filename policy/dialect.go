@@ -139,6 +139,8 @@ type SettingChange struct {
 	Op      Op
 	// Schemas are those that it puts on the search path.
 	Schemas []string
+	// IgnoresKeys says that foreign keys would no longer hold back a change.
+	IgnoresKeys bool
 	// Followed are the settings that a protocol must follow.
 	Followed []Setting
 }

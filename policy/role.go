@@ -85,6 +85,11 @@ func (r *Role) Decide(action Action) Decision {
 	return Deny
 }
 
+// MayMigrate reports whether the role's DDL runs without approval, and no part of a migration could become a proposal instead.
+func (r *Role) MayMigrate() bool {
+	return r.Decide(DDL) == Allow && r.Decide(Update) != Ask && r.Decide(Destructive) != Ask && r.Decide(Other) != Ask
+}
+
 // MayWrite reports whether any change of the role's runs without approval.
 func (r *Role) MayWrite() bool {
 	for _, action := range []Action{Insert, Update, Delete, DDL, Destructive} {

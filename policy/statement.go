@@ -60,7 +60,7 @@ type Assignment struct {
 	Name, Value string
 	// Reset gives it the value that the session began with.
 	Reset bool
-	// Local limits it to the transaction.
+	// Local limits it to the transaction or, on MariaDB, the statement.
 	Local bool
 }
 
@@ -143,6 +143,8 @@ type Define struct {
 	// Drops are dropped or emptied. With Cascades, so are the tables that refer to them.
 	Drops    []form.Name
 	Cascades bool
+	// DropsDependents says that whatever depends on Drops, or on the columns in Rewrites, goes too.
+	DropsDependents bool
 	// Indexes are the indexes that it names.
 	Indexes []form.Name
 }

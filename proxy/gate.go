@@ -135,7 +135,8 @@ func (g *gate) admit(ctx context.Context, session *guard, login wire.Login, conn
 	}
 	err := connect(wire.Terms{
 		Database: database, Settings: login.Settings, Limits: &session.limits,
-		MayWrite: role.MayWrite() && !g.origin.QueryOnly, MarkMasks: g.origin.MarkMasks, Welcome: g.welcome,
+		MayWrite: role.MayWrite() && !g.origin.QueryOnly, MayMigrate: role.MayMigrate() && !g.origin.QueryOnly && !g.origin.Proposes,
+		MarkMasks: g.origin.MarkMasks, Welcome: g.welcome,
 	})
 	if err != nil {
 		c.server.log.Warn("cannot open a session upstream", "connection", c.config.Name, "role", login.User, "error", err)

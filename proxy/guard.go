@@ -29,6 +29,8 @@ type guard struct {
 	closed   *policy.Refusal
 	limits   wire.Limits
 	masks    masks
+	// ownSchema is set after DDL in a transaction that is still open.
+	ownSchema *ownSchema
 
 	// identity has the fields that all of the session's records share.
 	identity audit.Record
@@ -41,8 +43,13 @@ type guard struct {
 	fields []policy.Field
 }
 
-func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, error) {
+func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
 	g.use(g.tracker.current())
+	if request.Uncommitted != nil {
+		if err := g.followDDL(ctx, request); err != nil {
+			return nil, err
+		}
+	}
 	previous, _ := request.Previous.(*statement)
 	if previous != nil && previous.standsFor(request) {
 		previous.seq = 0
@@ -57,9 +64,8 @@ func (g *guard) Judge(_ context.Context, request wire.Request) (wire.Statement, 
 	}
 	verdict := g.decide(st.request)
 	ofText := verdict
-	if verdict.Decision != policy.Deny && request.UncommittedDDL && (verdict.Kind != policy.KindHousekeeping || verdict.Inner != "") {
-		verdict = denial(policy.Refuse(policy.StatementDenied,
-			"this transaction has changed the schema, and sqlward can judge statements only against a committed one; commit first"))
+	if verdict.Decision == policy.Ask && request.Uncommitted != nil {
+		verdict = denial(errProposalAfterDDL)
 	}
 	if verdict.Decision == policy.Ask {
 		return g.hold(st, verdict)
@@ -114,6 +120,9 @@ func denial(refusal *policy.Refusal) *policy.Verdict {
 
 // use moves the session to a snapshot, and reports whether that is a change.
 func (g *guard) use(current *snapshot) bool {
+	if g.ownSchema != nil {
+		current = g.withOwnSchema(current)
+	}
 	if current == g.snapshot {
 		return false
 	}
@@ -195,7 +204,10 @@ func (g *guard) nextSeq() int64 {
 	return g.lastSeq
 }
 
-func (g *guard) SchemaChanged(context.Context) { g.use(g.tracker.fresh()) }
+func (g *guard) SchemaChanged(context.Context) {
+	g.ownSchema = nil
+	g.use(g.tracker.fresh())
+}
 
 func (g *guard) Close() {
 	if g.leave != nil {

@@ -36,6 +36,11 @@ func (g *guard) hold(st *statement, verdict *policy.Verdict) (wire.Statement, er
 		g.recordRefusal(&st.request, verdict, refusal, "")
 		return nil, refusal
 	}
+	if policy.CheckText(st.request.SQL) != nil {
+		refusal := wire.Refuse(wire.Code(policy.Unparsable), "this change needs a person's approval, who must be able to read it; send binary values as parameters or in hex")
+		g.recordRefusal(&st.request, denial(nil), refusal, audit.AfterPolicy)
+		return nil, refusal
+	}
 	standIn := g.tracker.connection.engine.StandIn(st.request.SQL, !slices.Contains(verdict.Actions, policy.Other))
 	if !st.request.Bound {
 		st.judge, st.verdict = g.judge, verdict

@@ -32,7 +32,7 @@ func (st *statement) adopt(verdict *policy.Verdict) {
 // standsFor reports whether judging the request afresh would give the same verdict.
 func (st *statement) standsFor(request wire.Request) bool {
 	return st.judge == st.guard.judge && st.verdict.Decision == policy.Allow && st.request.SearchPath == request.SearchPath &&
-		!st.verdict.NeedsParams && !st.verdict.NeedsSession && !request.UncommittedDDL
+		!st.verdict.NeedsParams && !st.verdict.NeedsSession
 }
 
 func (st *statement) Order() *wire.Order { return &st.order }

@@ -39,6 +39,8 @@ type Terms struct {
 	Limits *Limits
 	// MayWrite says that some statement of the session could be allowed to write.
 	MayWrite bool
+	// MayMigrate lets the session send several definitions as one text.
+	MayMigrate bool
 	// MarkMasks asks for the masked columns of each result to be pointed out to the client.
 	MarkMasks bool
 	// Welcome ends when the session is to close as soon as it is outside a transaction.
@@ -69,8 +71,8 @@ type Request struct {
 	ParamTypes []uint32
 	// Prepared gives the text of one of the session's prepared statements.
 	Prepared func(name string) (sql string, ok bool)
-	// UncommittedDDL says that the session sees a schema that nobody else can see yet.
-	UncommittedDDL bool
+	// Uncommitted is set while the session's transaction has run DDL.
+	Uncommitted *UncommittedSchema
 	// Previous is the statement as it was last judged. It comes back if nothing has changed since.
 	Previous Statement
 }

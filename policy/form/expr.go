@@ -86,6 +86,8 @@ type Call struct {
 	// Windowed marks a call with OVER, where Traits.SortsWindowTable can hold.
 	Windowed bool
 	Purpose  Purpose
+	// Sequence is the one that its only argument names, if that is a constant.
+	Sequence Name
 	Clauses
 }
 
@@ -111,6 +113,9 @@ const (
 	ChangesSetting
 	// FindsType takes a type's name and gives its number.
 	FindsType
+	// DrawsNumber takes the next number of a sequence, and RepeatsNumber the last that the session drew.
+	DrawsNumber
+	RepeatsNumber
 )
 
 // An Operator applies operators to one left operand, which is nil for a prefix operator.

@@ -78,6 +78,8 @@ type Write struct {
 	// Merge puts the columns of From before those of Target.
 	Merge     bool
 	Returning []Output
+	// Uncounted says that the server's answer will not tell how many rows changed.
+	Uncounted bool
 }
 
 // A JoinedWrite is an UPDATE or DELETE that picks its targets from among its sources, as MySQL's do.

@@ -1,8 +1,6 @@
 package postgres_test
 
 import (
-	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -69,42 +67,12 @@ func TestScansOfOneTableCountTogether(t *testing.T) {
 	}
 }
 
-// repeated joins n pieces, each formatted with its own number and the next.
-func repeated(n int, format string) string {
-	var text strings.Builder
-	for i := range n {
-		fmt.Fprintf(&text, format, i, i+1)
-	}
-	return text.String()
+func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
+	catalogs.WantLinearMemory(t, shop(t).schema.For(catalogs.ShopRoles(t)["writer"]))
 }
 
-func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
-	judge := shop(t).schema.For(catalogs.ShopRoles(t)["writer"])
-	for _, c := range []struct {
-		size              int
-		head, piece, tail string
-	}{
-		{30_000, "SELECT id FROM events WHERE id IN (", "%[2]d,", "0)"},
-		{500, "SELECT id FROM orders WHERE ", "id = %[2]d OR ", "false"},
-		{10_000, "INSERT INTO products VALUES ", "(%d, 'a', %d), ", "(0, 'a', 0)"},
-		{3000, "WITH c0 AS (TABLE customers)", ", c%[2]d AS (TABLE c%[1]d)", " TABLE c0"},
-		{400, "SELECT 1 FROM events t0", " JOIN events t%[2]d ON t%[2]d.id = t%[1]d.id", " WHERE t0.id = 1"},
-		{400, "SELECT email FROM customers", " UNION ALL SELECT ssn FROM customers t%[2]d", ""},
-	} {
-		allocated := func(n int) uint64 {
-			request := catalogs.WithParams(c.head + repeated(n, c.piece) + c.tail)
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			if v := judge.Judge(request); v.Decision != policy.Allow {
-				t.Fatalf("%s: %v", c.head, v.Refusal)
-			}
-			runtime.ReadMemStats(&after)
-			return after.TotalAlloc - before.TotalAlloc
-		}
-		if tenth, whole := allocated(c.size/10), allocated(c.size); whole > 20*tenth {
-			t.Errorf("%s: %d bytes for %d pieces, but %d for a tenth of them", c.head, whole, c.size, tenth)
-		}
-	}
+func BenchmarkJudge(b *testing.B) {
+	catalogs.BenchmarkJudge(b, shop(b).schema.For(catalogs.ShopRoles(b)["writer"]))
 }
 
 func TestAShortTextThatStandsForAHugeOneIsRefused(t *testing.T) {
@@ -114,8 +82,8 @@ func TestAShortTextThatStandsForAHugeOneIsRefused(t *testing.T) {
 		nested = "WITH RECURSIVE r (a, b) AS (SELECT NULL, NULL UNION ALL SELECT (" + nested + "), a FROM r) SELECT 1 FROM r"
 	}
 	for _, sql := range []string{
-		"WITH c0 AS (TABLE orders)" + repeated(60, ", c%[2]d AS (SELECT *, * FROM c%[1]d)") + " SELECT 1",
-		"WITH RECURSIVE " + repeated(20_000, "c%d AS (TABLE c%d), ") + "c20000 AS (SELECT) SELECT",
+		"WITH c0 AS (TABLE orders)" + catalogs.Repeated(60, ", c%[2]d AS (SELECT *, * FROM c%[1]d)") + " SELECT 1",
+		"WITH RECURSIVE " + catalogs.Repeated(20_000, "c%d AS (TABLE c%d), ") + "c20000 AS (SELECT) SELECT",
 		nested,
 	} {
 		if v := judge.Judge(catalogs.WithParams(sql)); catalogs.Outcome(v) != "unparsable" {

@@ -147,10 +147,10 @@ func (t *translator) alterTable(s *pg.AlterTableStmt, d *policy.Define) bool {
 		cmd := node.GetAlterTableCmd()
 		action := policy.DDL
 		if cmd.GetSubtype() == pg.AlterTableType_AT_DropColumn {
-			action = policy.Destructive
+			action, d.DropsDependents = policy.Destructive, d.DropsDependents || cascades(cmd.Behavior)
 		}
 		d.Actions = append(d.Actions, action)
-		known = t.alterCommand(cmd, d) && known && !cascades(cmd.GetBehavior())
+		known = t.alterCommand(cmd, d) && known && (action == policy.Destructive || !cascades(cmd.GetBehavior()))
 	}
 	return known
 }
@@ -220,7 +220,7 @@ func (t *translator) drop(s *pg.DropStmt) policy.Statement {
 		return &policy.Unanalysed{What: "DROP of anything but a table, view or index", Destructive: true}
 	}
 	d := &policy.Define{Actions: []policy.Action{policy.Destructive}, Optional: s.MissingOk}
-	if cascades(s.Behavior) {
+	if d.DropsDependents = cascades(s.Behavior); d.DropsDependents && index {
 		// What goes with it cannot be known.
 		d.Actions = append(d.Actions, policy.Other)
 	}

@@ -21,6 +21,8 @@ type Engine interface {
 	SharesCatalog() bool
 	// Inspect opens a read-only session of the proxy's own.
 	Inspect(ctx context.Context, database string) (Inspector, error)
+	// LoadUncommitted reads the catalog as a client's own transaction sees it. A Failure says why that can't be done.
+	LoadUncommitted(ctx context.Context, session *wire.UncommittedSchema, committed *policy.Catalog) (*policy.Catalog, error)
 	// ReadScans finds the rows that the plan of a request would read from each table.
 	ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog) ([]policy.Scan, error)
 	// RebuildPlan keeps the safe fields of one row of a client's EXPLAIN.

@@ -59,6 +59,11 @@ func (e *Engine) DefaultDatabase() string { return e.connection.MySQL.Database }
 // SharesCatalog is true, since a session can name any database.
 func (*Engine) SharesCatalog() bool { return true }
 
+// LoadUncommitted has nothing to read, since the servers commit DDL as it runs.
+func (*Engine) LoadUncommitted(_ context.Context, _ *wire.UncommittedSchema, committed *policy.Catalog) (*policy.Catalog, error) {
+	return committed, nil
+}
+
 // Address is the account and server behind the connection.
 func (e *Engine) Address() string {
 	upstream := e.connection.MySQL

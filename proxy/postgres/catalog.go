@@ -17,15 +17,22 @@ import (
 // loadCatalog reads one consistent snapshot of the database's schema.
 // It leaves out the definitions that the server could print only after waiting for a lock, and marks the catalog incomplete.
 func (i *inspector) loadCatalog(ctx context.Context) (*policy.Catalog, error) {
-	l := &catalogLoader{
-		catalog:   &policy.Catalog{},
-		relations: map[uint32]*policy.Relation{}, functions: map[uint32]*policy.Function{}, types: map[policy.TypeID]*loadedType{},
-	}
-	err := catalogRead(ctx, i.conn, []catalogQuery{
+	l := newCatalogLoader(&policy.Catalog{})
+	err := catalogRead(ctx, i.conn, append([]catalogQuery{
 		{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", nil},
-		{catalogSessionSQL, l.session},
 		{catalogPathSQL, func(r *catalogRow) { l.catalog.SearchPath = append(l.catalog.SearchPath, r.text()) }},
 		{catalogSettingsSQL, nil},
+	}, l.queries()...))
+	if err != nil {
+		return nil, fmt.Errorf("load the catalog: %w", err)
+	}
+	engine.SortRelations(l.catalog)
+	return l.catalog, nil
+}
+
+func (l *catalogLoader) queries() []catalogQuery {
+	return []catalogQuery{
+		{catalogSessionSQL, l.session},
 		{catalogSchemasSQL, func(r *catalogRow) { l.catalog.Schemas = append(l.catalog.Schemas, r.text()) }},
 		{catalogFunctionsSQL, l.function},
 		{catalogOutputsSQL, l.output},
@@ -42,12 +49,9 @@ func (i *inspector) loadCatalog(ctx context.Context) (*policy.Catalog, error) {
 		{catalogForeignKeysSQL, l.foreignKey},
 		{catalogChecksSQL, l.check},
 		{catalogIndexesSQL, l.index},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("load the catalog: %w", err)
+		{catalogOwnersSQL, l.sequenceOwner},
+		{catalogDependentsSQL, l.dependents},
 	}
-	engine.SortRelations(l.catalog)
-	return l.catalog, nil
 }
 
 type catalogQuery struct {

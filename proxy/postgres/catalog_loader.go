@@ -10,12 +10,20 @@ import (
 )
 
 // A catalogLoader has a method for the rows of each query. The queries share a snapshot, and come in an order
-// that loads each object before any that refers to it. Only a temporary object can be missing.
+// that loads each object before any that refers to it. Only a temporary object can be missing,
+// or one that was made meanwhile in a load that is then thrown away.
 type catalogLoader struct {
 	catalog   *policy.Catalog
 	relations map[uint32]*policy.Relation
 	functions map[uint32]*policy.Function
 	types     map[policy.TypeID]*loadedType
+}
+
+func newCatalogLoader(catalog *policy.Catalog) *catalogLoader {
+	return &catalogLoader{
+		catalog:   catalog,
+		relations: map[uint32]*policy.Relation{}, functions: map[uint32]*policy.Function{}, types: map[policy.TypeID]*loadedType{},
+	}
 }
 
 type loadedType struct {
@@ -155,8 +163,12 @@ func (l *catalogLoader) column(r *catalogRow) {
 }
 
 func (l *catalogLoader) generated(r *catalogRow) {
-	if relation := l.relations[r.oid()]; relation != nil {
-		c := &relation.Columns[catalogColumns(relation, r.numbers())[0]]
+	relation := l.relations[r.oid()]
+	if relation == nil {
+		return
+	}
+	for _, i := range catalogColumns(relation, r.numbers()) {
+		c := &relation.Columns[i]
 		l.catalog.Incomplete = l.catalog.Incomplete || c.Default == ""
 		c.Generated, c.GeneratedFrom = true, r.variables(relation)
 	}
@@ -175,6 +187,20 @@ func (l *catalogLoader) parent(r *catalogRow) {
 	child.PartitionOf = parent
 	for ; parent != nil; parent = parent.PartitionOf {
 		parent.Rows += child.Rows
+	}
+}
+
+func (l *catalogLoader) sequenceOwner(r *catalogRow) {
+	if sequence, table := l.relations[r.oid()], l.relations[r.oid()]; sequence != nil && table != nil {
+		for _, column := range catalogColumns(table, r.numbers()) {
+			sequence.Owner = policy.TableColumn{Table: table, Column: column}
+		}
+	}
+}
+
+func (l *catalogLoader) dependents(r *catalogRow) {
+	if relation := l.relations[r.oid()]; relation != nil {
+		relation.HasDependents = true
 	}
 }
 

@@ -80,7 +80,7 @@ UNION SELECT rngtypid, unnest(ARRAY[rngcanonical, rngsubdiff]::oid[]) FROM pg_ra
 
 	// The server waits for these relations before it prints a view, generated column or computed index of theirs.
 	catalogLocked = `
-SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
+SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL AND pid IS DISTINCT FROM pg_backend_pid()
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
 
 	catalogLockedViews = `
@@ -146,4 +146,25 @@ SELECT i.indrelid, c.relname, m.amname, i.indisunique, i.indpred IS NOT NULL, i.
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
 WHERE c.relpersistence <> 't'
 ORDER BY c.relname`
+
+	catalogOwnersSQL = `
+SELECT objid, refobjid, refobjsubid FROM pg_depend
+WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i') AND refobjsubid > 0
+  AND objid IN (SELECT seqrelid FROM pg_sequence)`
+
+	// A relation takes its types, sequences and indexes with it, and so whatever depends on those.
+	catalogDependentsSQL = `
+WITH parts (relation, class, object) AS (
+  SELECT oid, tableoid, oid FROM pg_class WHERE oid >= 16384
+  UNION ALL SELECT typrelid, tableoid, unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typrelid >= 16384
+  UNION ALL SELECT refobjid, classid, objid FROM pg_depend
+            WHERE refclassid = 'pg_class'::regclass AND refobjid >= 16384 AND deptype IN ('a', 'i') AND objid >= 16384
+)
+SELECT DISTINCT p.relation
+FROM parts p
+JOIN pg_depend d ON d.refclassid = p.class AND d.refobjid = p.object AND d.deptype = 'n'
+LEFT JOIN pg_constraint c ON d.classid = 'pg_constraint'::regclass AND c.oid = d.objid AND (c.contype = 'f' OR c.conrelid = p.relation)
+LEFT JOIN pg_attrdef a ON d.classid = 'pg_attrdef'::regclass AND a.oid = d.objid AND a.adrelid = p.relation
+LEFT JOIN pg_rewrite w ON d.classid = 'pg_rewrite'::regclass AND w.oid = d.objid AND w.ev_class = p.relation AND w.ev_type = '1'
+WHERE num_nonnulls(c.oid, a.oid, w.oid) = 0`
 )

@@ -30,6 +30,7 @@ UNION ALL ` + versionOf + `pg_description WHERE objoid >= 16384 AND objoid NOT I
 UNION ALL ` + versionOf + `pg_type WHERE typnamespace IN (TABLE lasting)
 UNION ALL ` + versionOf + `pg_proc WHERE pronamespace IN (TABLE lasting)
 UNION ALL ` + versionOf + `pg_enum
+UNION ALL ` + versionOf + `pg_policy
 UNION ALL ` + versionOf + `pg_operator
 UNION ALL ` + versionOf + `pg_cast`
 

@@ -38,7 +38,7 @@ func New(connection *config.Connection) (*Engine, error) {
 	upstream.ConnectTimeout = cmp.Or(upstream.ConnectTimeout, engine.ConnectTimeout)
 	upstream.Database = cmp.Or(upstream.Database, upstream.User)
 	e := &Engine{connection: connection, upstream: upstream}
-	e.server.Connect, e.server.Explain = e.openSession, explainPrefix
+	e.server.Connect, e.server.Explain, e.server.SplitMigration = e.openSession, explainPrefix, dialect.SplitMigration
 	return e, nil
 }
 

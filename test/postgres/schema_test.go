@@ -52,10 +52,6 @@ func TestANewTableIsKnownAtOnce(t *testing.T) {
 		c.run(t, "CREATE TABLE inside (n int)")
 		c.run(t, "INSERT INTO inside VALUES (2)")
 		want(t, c.run(t, "SELECT n FROM inside"), "2")
-
-		c.run(t, "BEGIN")
-		c.run(t, "ALTER TABLE inside ADD m int")
-		c.refuses(t, "SELECT * FROM inside", "statement_denied")
 	})
 }
 

@@ -33,6 +33,8 @@ type expected struct {
 	completion *completion
 	// value receives the one value of our own query, or the ParameterDescription of our own Describe.
 	value *[]byte
+	// row receives each row of our own query.
+	row func(cells [][]byte)
 	// shift is how many characters we put before the client's text.
 	shift int
 	// recorded says that the guard has had the outcome.

@@ -99,13 +99,17 @@ func (s *session) onRow(reply *expected, size int) error {
 	if limits := s.terms.Limits; !s.failed && !reply.own && int64(size-headerSize) > limits.Bytes {
 		s.stop(reply, limits.TooManyBytes())
 	}
-	if s.failed || reply.own && reply.value == nil {
+	if s.failed || reply.own && reply.value == nil && reply.row == nil {
 		return s.server.Discard(size)
 	}
 	row, err := s.server.Peek(size)
 	switch {
 	case err != nil:
 		return err
+	case reply.row != nil:
+		reply.row(cellsOf(row))
+		s.server.Skip(size)
+		return nil
 	case reply.own:
 		*reply.value = bytes.Clone(firstCell(row))
 		s.server.Skip(size)

@@ -15,7 +15,13 @@ func (s *session) judge(ctx context.Context, request wire.Request) (wire.Stateme
 		return nil, err
 	}
 	s.reloadSchema(ctx)
-	request.SearchPath, request.Prepared, request.UncommittedDDL = s.path.current, s.preparedText, s.changedSchema
+	request.SearchPath, request.Prepared = s.path.current, s.preparedText
+	if s.schemaVersion > 0 {
+		if err := s.await(ctx); err != nil {
+			return nil, err
+		}
+		request.Uncommitted = s.uncommittedSchema()
+	}
 	statement, err := s.guard.Judge(ctx, request)
 	if held, ok := errors.AsType[*wire.Held](err); ok {
 		return nil, s.propose(ctx, held, request)

@@ -23,6 +23,8 @@ type Server struct {
 	Connect func(context.Context, wire.Terms) (*Upstream, error)
 	// Explain is put before a statement to get the plan that its guard reads.
 	Explain string
+	// SplitMigration gives the statements of a Query that must be judged and run one by one, or none.
+	SplitMigration func(text string) []string
 
 	verifiers verifiers
 	mu        sync.Mutex
@@ -83,6 +85,7 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 	defer context.AfterFunc(terms.Welcome, client.Dismiss)()
 
 	s := newSession(client, upstream, guard, terms, srv.Explain)
+	s.splitMigration = srv.SplitMigration
 	key := srv.register(upstream.ProcessID, hello.minorVersion, s.watch)
 	defer srv.unregister(key)
 	s.welcome(upstream.Parameters, key)

@@ -33,6 +33,7 @@ type session struct {
 	guard          wire.Guard
 	terms          wire.Terms
 	explain        string
+	splitMigration func(text string) []string
 	// ownName names our own statement, portal and savepoint. No client can guess it.
 	ownName string
 

@@ -22,6 +22,15 @@ func (s *session) query(ctx context.Context, message []byte) error {
 	}
 	s.setStatement("", nil)
 	s.setPortal("", nil)
+	if s.terms.MayMigrate {
+		if statements := s.splitMigration(text); statements != nil {
+			return s.migrate(ctx, statements)
+		}
+	}
+	return s.runText(ctx, text, message)
+}
+
+func (s *session) runText(ctx context.Context, text string, message []byte) error {
 	judged, err := s.judge(ctx, wire.Request{SQL: text, Params: noParams})
 	if err != nil {
 		return err

@@ -30,7 +30,8 @@ type transaction struct {
 	prefersReadOnly bool
 	standby         bool
 
-	changedSchema bool
+	// schemaVersion counts the DDL, and the rollbacks to a savepoint after any.
+	schemaVersion int
 	// schemaToReload says that a transaction with DDL has ended, and the guard has yet to hear.
 	schemaToReload bool
 	// secretsAtCommit says that work put off until the commit could quote a secret in an error.
@@ -115,10 +116,13 @@ func (s *session) follow(step wire.Step, p *portal) {
 	case wire.OpSavepoint, wire.OpRollbackTo:
 		s.status, s.accessSettled = statusInBlock, true
 		s.path.mayRevert()
+		if step.Op == wire.OpRollbackTo && s.schemaVersion > 0 {
+			s.schemaVersion++
+		}
 	case wire.OpDefaultReadOnly, wire.OpDefaultReadWrite:
 		s.prefersReadOnly = step.Op == wire.OpDefaultReadOnly
 	case wire.OpSchemaChange:
-		s.changedSchema = true
+		s.schemaVersion++
 	case wire.OpSearchPath:
 		s.path.mayChange()
 		s.epoch++
@@ -161,7 +165,7 @@ func (s *session) resetSettings() {
 func (s *session) endTransaction() {
 	s.transaction = transaction{
 		status: statusIdle, prefersReadOnly: s.prefersReadOnly, standby: s.standby,
-		schemaToReload: s.schemaToReload || s.changedSchema, justCommitted: s.justCommitted || s.committing,
+		schemaToReload: s.schemaToReload || s.schemaVersion > 0, justCommitted: s.justCommitted || s.committing,
 	}
 	s.closePortals(true)
 	s.path.mayRevert()

@@ -1,0 +1,87 @@
+package postgres_test
+
+import (
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+func TestATransactionSeesItsOwnDDL(t *testing.T) {
+	onEach(t, "", func(t *testing.T, s stage) {
+		c, other := s.connect(t, "writer"), s.connect(t, "writer")
+		for _, sql := range []string{
+			"BEGIN", "SET LOCAL search_path = other, public", "CREATE TABLE public.made (id int PRIMARY KEY)", "ALTER TABLE made ADD label text",
+			"CREATE VIEW public.labels AS SELECT label FROM made", "INSERT INTO made VALUES (1, 'one')",
+		} {
+			c.run(t, sql)
+		}
+		want(t, c.run(t, "TABLE labels"), "one")
+		want(t, c.run(t, "SHOW search_path"), "other, public")
+		wantNoSecret(t, c.run(t, "TABLE notes"))
+		other.refuses(t, "TABLE made", "unknown_name")
+		c.run(t, "COMMIT")
+		want(t, other.run(t, "TABLE made"), "1|one")
+	})
+}
+
+// In each of these, a name stands for a harmless column at first, and for a sensitive one once the schema has moved.
+func TestRulesFollowUncommittedDDL(t *testing.T) {
+	const guess = "SELECT count(*) FROM people WHERE EXISTS (SELECT FROM probe WHERE ssn LIKE 'zq7%')"
+	onEach(t, "CREATE TABLE probe (ssn text, old text); INSERT INTO probe VALUES ('a')", func(t *testing.T, s stage) {
+		c := s.connect(t, "writer")
+		if _, err := c.Prepare(within(t), "guess", guess, nil); err != nil {
+			t.Fatal(err)
+		}
+		c.run(t, "BEGIN")
+		c.run(t, "ALTER TABLE probe RENAME ssn TO gone")
+		wantRefusal(t, c.ExecPrepared(within(t), "guess", nil, nil, nil).Read().Err, "sensitive_use")
+		c.stillAnswers(t)
+
+		pipeline := &pgconn.Batch{}
+		pipeline.ExecParams("ALTER TABLE probe RENAME ssn TO gone", nil, nil, nil, nil)
+		pipeline.ExecParams(guess, nil, nil, nil, nil)
+		wantRefusal(t, c.ExecBatch(within(t), pipeline).Close(), "sensitive_use")
+		want(t, c.run(t, guess), "0")
+
+		for _, sql := range []string{"BEGIN", "ALTER TABLE probe RENAME ssn TO gone", "SAVEPOINT s", "ALTER TABLE probe RENAME old TO ssn", guess, "ROLLBACK TO s"} {
+			c.run(t, sql)
+		}
+		c.refuses(t, guess, "sensitive_use")
+	})
+}
+
+func TestOthersDDLIsFollowedBesideUncommittedDDL(t *testing.T) {
+	onEach(t, "", func(t *testing.T, s stage) {
+		c := s.connect(t, "writer")
+		for _, sql := range []string{"BEGIN", "CREATE TABLE made (id int)", "TABLE made"} {
+			c.run(t, sql)
+		}
+		s.db.Exec(t, "CREATE VIEW late AS SELECT ssn FROM people")
+		wantNoSecret(t, c.run(t, "TABLE late"))
+	})
+}
+
+func TestAnOldSnapshotOfTheCatalogIsNotTrusted(t *testing.T) {
+	onEach(t, "", func(t *testing.T, s stage) {
+		c := s.connect(t, "writer")
+		c.run(t, "BEGIN ISOLATION LEVEL REPEATABLE READ")
+		c.run(t, "CREATE TABLE made (id int)")
+		c.refuses(t, "TABLE made", "statement_denied")
+	})
+}
+
+func TestDefinitionsInOneTextAreJudgedInTurnAndCommitTogether(t *testing.T) {
+	onEach(t, "", func(t *testing.T, s stage) {
+		c := s.connect(t, "writer")
+		results, err := c.Exec(within(t), "CREATE TABLE made (id int); COMMENT ON COLUMN made.id IS 'a'; SET CONSTRAINTS ALL IMMEDIATE").ReadAll()
+		if err != nil || len(results) != 3 || results[0].CommandTag.String() != "CREATE TABLE" {
+			t.Fatalf("got %v, %v", results, err)
+		}
+		want(t, s.db.Value(t, "SELECT col_description('made'::regclass, 1)"), "a")
+
+		c.refuses(t, "ALTER TABLE made ADD extra text; CREATE VIEW leak AS SELECT ssn FROM people", "sensitive_use")
+		c.refuses(t, "SELECT extra FROM made", "unknown_name")
+		c.refuses(t, "ALTER TABLE made ADD extra text; SELECT 1", "multi_statement")
+		s.connect(t, "hasty").refuses(t, "CREATE TABLE a (); CREATE TABLE b ()", "multi_statement")
+	})
+}
