@@ -133,7 +133,7 @@ func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 		CREATE VIEW ranked AS SELECT id, rank() OVER w AS place, 'it''s \\ é' AS text FROM t WINDOW w AS (ORDER BY ´it's´);
 		CREATE VIEW mixed AS WITH c AS (SELECT id, hidden FROM t) SELECT c.*, trim(LEADING '1' FROM id) AS n, cast(id AS char) AS s FROM c JOIN u USING (id);
 		CREATE VIEW unnamed AS SELECT id + 1, (SELECT max(hidden) FROM t) FROM u;
-		CREATE VIEW unread AS SELECT j.a FROM t, JSON_TABLE(json_array(´it's´), '$[*]' COLUMNS (a int PATH '$')) j`
+		CREATE VIEW unpacked AS SELECT j.a FROM t, JSON_TABLE(json_array(´it's´), '$[*]' COLUMNS (a int PATH '$')) j`
 	eachWorld(t, setup, "t.hidden=redact t.gehäim=redact t.it's=redact split.pay=redact", func(t *testing.T, w *world) {
 		w.check(t, catalogs.NewRole(t, policy.Write, "*"), `
 		allow 2=redact 3=redact 5=redact 6=redact | SELECT * FROM t
@@ -143,7 +143,7 @@ func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 		allow 2=redact | SELECT * FROM ranked
 		allow 2=redact | SELECT * FROM mixed
 		allow 2=redact | SELECT * FROM unnamed
-		not_shared     | SELECT * FROM unread
+		allow 1=redact | SELECT * FROM unpacked
 		sensitive_use  | SELECT id FROM split PARTITION (p0)
 		sensitive_use  | INSERT INTO t VALUES (1, 2, NULL, NULL, NULL, DEFAULT)
 		allow          | INSERT INTO t VALUES (1, NULL, NULL, NULL, NULL, DEFAULT)

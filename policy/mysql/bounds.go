@@ -12,7 +12,7 @@ const mostAdjacentStrings = 100
 
 // checkBounds refuses text that is too large or deep for the parser, or that it and a server could read differently.
 func checkBounds(sql string) *policy.Refusal {
-	if refusal := policy.CheckText(sql); refusal != nil {
+	if refusal := checkText(sql); refusal != nil {
 		return refusal
 	}
 	adjacent := 0

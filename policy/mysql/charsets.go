@@ -6,7 +6,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/charset"
 )
 
-// The parser rejects the character sets and collations that TiDB cannot store. They have no bearing on a verdict,
+// The parser rejects the character sets that TiDB cannot store. They have no bearing on a verdict,
 // so it is told of the servers' own.
 func init() {
 	for name := range strings.FieldsSeq(`armscii8 big5 cp1250 cp1251 cp1256 cp1257 cp850 cp852 cp866 cp932 dec8 eucjpms euckr
@@ -16,10 +16,5 @@ func init() {
 		if known, _ := charset.GetCharsetInfo(name); known != nil {
 			charset.AddCharset(known)
 		}
-	}
-	for name := range strings.FieldsSeq(`uca1400_ai_ci uca1400_ai_cs uca1400_as_ci uca1400_as_cs
-		general_nopad_ci nopad_bin unicode_nopad_ci unicode_520_nopad_ci`) {
-		const noID = -1
-		charset.AddCollation(&charset.Collation{ID: noID, CharsetName: charset.CharsetUTF8MB4, Name: "utf8mb4_" + name})
 	}
 }

@@ -92,24 +92,15 @@ func TestEachLackingFormIsExplainedAndDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, sql := range catalogs.Cases(`
-		JSON_TABLE        | SELECT * FROM JSON_TABLE('[1]', '$[*]' COLUMNS (a int PATH '$')) t
-		JSON_VALUE        | SELECT JSON_VALUE('1', '$' RETURNING SIGNED)
-		RETURNING         | DELETE FROM t WHERE a = 1 RETURNING a
 		INSERT … AS alias | INSERT INTO t SET a = 1 AS new (b) ON DUPLICATE KEY UPDATE a = b
 		SELECT … INTO     | SELECT 1 INTO @a
 		SOUNDS LIKE       | SELECT 'a' SOUNDS LIKE 'b'
-		WITH TIES         | SELECT a FROM t ORDER BY a OFFSET 2 ROWS FETCH FIRST 5 ROWS ONLY
+		WITH TIES         | SELECT a FROM t ORDER BY a OFFSET 2 ROWS FETCH FIRST ? ROWS WITH TIES
 		ROWS EXAMINED     | SELECT a FROM t LIMIT ROWS EXAMINED 5
-		WITHIN GROUP      | SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY a) OVER () FROM t
-		MEDIAN            | SELECT median(a) OVER () FROM t
 		FOR SYSTEM_TIME   | SELECT a FROM t FOR SYSTEM_TIME ALL
 		GROUP BY ROLLUP   | SELECT a FROM t GROUP BY GROUPING SETS ((a), ())
-		aggregate         | SELECT group_concat(a ORDER BY a LIMIT 2) FROM t
-		AT TIME ZONE      | SELECT CAST(a AT TIME ZONE 'UTC' AS DATETIME) FROM t
-		cast              | SELECT CAST(a AS INT) FROM t
 		CYCLE             | WITH RECURSIVE r (a) AS (SELECT 1 UNION SELECT a FROM r) CYCLE a RESTRICT SELECT * FROM r
-		VALUES as a table | SELECT * FROM (VALUES (1), (2)) t
-		column list       | SELECT * FROM (SELECT 1, 2) AS t (a, b)`) {
+		VALUES outside    | VALUES (1), (2)`) {
 		if _, refusal := (mysql.Dialect{}).Translate(sql); refusal == nil || !strings.Contains(refusal.Reason, "cannot read") || !strings.Contains(refusal.Reason, want) {
 			t.Errorf("%s: got %v, want a refusal that names %s", sql, refusal, want)
 		}

@@ -34,6 +34,7 @@ type translator struct {
 	// sql ends with the statement, and the text that the parser saw begins at base.
 	sql     string
 	base    int
+	syntax  syntax
 	refusal *policy.Refusal
 
 	spelling

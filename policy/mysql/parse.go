@@ -3,6 +3,7 @@ package mysql
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,72 +22,90 @@ var errNumberTooLong = errors.New("a number has too many digits; write it as a s
 func (t *translator) parse(c cursor, code policy.Code) ast.StmtNode {
 	text := c.rest()
 	t.base = len(t.sql) - len(text)
-	tree, err := Parse(text)
-	if err != nil {
+	var err error
+	if t.syntax, err = parseText(text); err != nil {
 		t.refuseSyntax(code, text, err)
 	}
-	return tree
+	return t.syntax.tree
 }
 
-// Parse gives the parser's tree of one statement. The text must be a server's own, or one that Translate has bounded.
+// place gives the offset in the statement of one that the parser reports, or -1 if a rewrite made that text up.
+func (t *translator) place(offset int) int {
+	if at, written := t.syntax.origin(offset); written {
+		return t.base + at
+	}
+	return -1
+}
+
+// Parse gives the parser's tree of one statement, without any RETURNING. The text must be a server's own, or one that Translate has bounded.
 func Parse(text string) (ast.StmtNode, error) {
-	text, _ = cutRowAlias(text)
-	tree, err := parseUnder(0, text)
+	parsed, err := parseText(text)
+	return parsed.tree, err
+}
+
+// syntax is what the parser has made of one statement.
+type syntax struct {
+	tree       ast.StmtNode
+	returning  []*ast.SelectField
+	jsonTables map[*ast.TableSource]bool
+	rewrite
+}
+
+func parseText(text string) (syntax, error) {
+	trees, err := parseUnder(0, text)
+	if err == nil {
+		return newSyntax(trees, &rewrite{})
+	}
+	r := findRewrite(text)
+	if text = r.apply(text); len(r.edits) > 0 {
+		trees, err = parseUnder(0, text)
+	}
 	if err != nil {
 		// Some drivers ask for IGNORE_SPACE. Without it, the server finds either the same tree or a stored function.
-		if tree, _ = parseUnder(tidb.ModeIgnoreSpace, signIntervals(text)); tree == nil {
-			return nil, err
+		if trees, _ = parseUnder(tidb.ModeIgnoreSpace, text); trees == nil {
+			return syntax{}, err
 		}
 	}
-	return tree, nil
+	return newSyntax(trees, r)
 }
 
-// signIntervals turns INTERVAL (n) DAY into INTERVAL+(n) DAY, which means the same and keeps every offset.
-// The parser would take the bracket for that of the function INTERVAL(n, a, b), which always has a comma.
-func signIntervals(text string) string {
-	signed := []byte(text)
-	var gaps []int // for each open bracket, the offset of the space after INTERVAL, or zero
-	var previous policy.Token
-	for token := lex(text, 0); token.Kind != policy.TokenEnd; previous, token = token, lex(text, token.End) {
-		switch spelled, last := text[token.Start:token.End], len(gaps)-1; {
-		case spelled == "(":
-			gaps = append(gaps, 0)
-			if lowerASCII(text[previous.Start:previous.End]) == "interval" && text[previous.End] == ' ' {
-				gaps[last+1] = previous.End
-			}
-		case spelled == "," && last >= 0:
-			gaps[last] = 0
-		case spelled == ")" && last >= 0:
-			if gaps[last] > 0 {
-				signed[gaps[last]] = '+'
-			}
-			gaps = gaps[:last]
+func newSyntax(trees []ast.StmtNode, r *rewrite) (syntax, error) {
+	var returning []*ast.SelectField
+	if r.returnsAt > 0 && len(trees) == 2 {
+		list, ok := trees[1].(*ast.SelectStmt)
+		if !ok || list.From != nil || list.Where != nil || list.GroupBy != nil || list.Having != nil || list.WindowSpecs != nil ||
+			list.OrderBy != nil || list.Limit != nil || list.LockInfo != nil || list.SelectIntoOpt != nil {
+			return syntax{}, errors.New("nothing can follow the list of RETURNING")
 		}
+		trees, returning = trees[:1], list.Fields.Fields[1:]
 	}
-	return string(signed)
+	if len(trees) != 1 {
+		return syntax{}, errors.New("this is not one statement")
+	}
+	if err := r.restoreSources(trees[0]); err != nil {
+		return syntax{}, err
+	}
+	return syntax{tree: trees[0], returning: returning, jsonTables: r.jsonTables(), rewrite: *r}, nil
 }
 
-func parseUnder(mode tidb.SQLMode, text string) (tree ast.StmtNode, err error) {
+func parseUnder(mode tidb.SQLMode, text string) (trees []ast.StmtNode, err error) {
 	defer func() {
 		if recover() != nil {
-			tree, err = nil, errNumberTooLong
+			trees, err = nil, errNumberTooLong
 		}
 	}()
 	p, _ := parsers.Get().(*parser.Parser)
 	p.SetSQLMode(mode)
-	trees, warnings, err := p.ParseSQL(text)
-	switch {
-	case err != nil:
-	case len(warnings) > 0:
+	parsed, warnings, err := p.ParseSQL(text)
+	if err == nil && len(warnings) > 0 {
 		err = warnings[0] // it has dropped something
-	case len(trees) != 1:
-		err = errors.New("a statement is missing")
-	default:
-		tree = trees[0]
+	}
+	if err == nil {
+		trees = slices.Clone(parsed)
 	}
 	p.Reset() // or its next parse would write to nodes of this tree that are left on its stack
 	parsers.Put(p)
-	return tree, err
+	return trees, err
 }
 
 // A lackingForm is valid on some server, but not to the parser.
@@ -102,24 +121,16 @@ func lacks(pattern, what, instead string) lackingForm {
 
 var lackingForms = sync.OnceValue(func() []lackingForm {
 	return []lackingForm{
-		lacks(` json_table \(`, "JSON_TABLE", "use JSON_EXTRACT, with a recursive CTE to count through an array"),
-		lacks(` json_value \(.* (returning|on empty|on error) `, "JSON_VALUE with RETURNING, ON EMPTY or ON ERROR", "use CAST(JSON_VALUE(…) AS …)"),
-		lacks(`^ (insert|replace|delete|update) .* returning `, "RETURNING", "SELECT the rows in the same transaction"),
 		lacks(`^ insert .* (values?|set) .* as \S+ \( [^()]* \) (on duplicate |$)`, "INSERT … AS alias (columns)", "leave the list out, and write alias.column"),
 		lacks(` into (@|outfile |dumpfile )`, "SELECT … INTO", "select the value, and send it back as a literal or parameter"),
 		lacks(` sounds like `, "SOUNDS LIKE", "compare SOUNDEX(…) of both sides"),
-		lacks(` offset \S+ rows? | with ties `, "OFFSET … ROWS or WITH TIES", "use LIMIT … OFFSET …, or RANK()"),
+		lacks(` with ties `, "WITH TIES after a parameter", "give the number in the text"),
 		lacks(` rows examined `, "LIMIT ROWS EXAMINED", "use a plain LIMIT"),
-		lacks(` within group | median \(`, "MEDIAN or WITHIN GROUP", "rank the rows with ROW_NUMBER() or PERCENT_RANK()"),
 		lacks(` for system_time `, "FOR SYSTEM_TIME", "only current rows can be read"),
 		lacks(` group by (rollup|cube|grouping sets) \(`, "GROUP BY ROLLUP (…)", "use GROUP BY … WITH ROLLUP"),
-		lacks(` (group_concat|json_arrayagg) \( [^()]* limit | json_arrayagg \( (distinct|[^()]* order by) `, "LIMIT, ORDER BY or DISTINCT in this aggregate", "do that in a subquery"),
-		lacks(` at time zone `, "CAST(… AT TIME ZONE …)", "use CONVERT_TZ"),
-		lacks(` as (int|integer|varchar|nchar|uuid|inet[46]|point|polygon|linestring) [()]`, "a cast to this type", "cast to SIGNED or CHAR"),
 		lacks(` cycle .* restrict `, "CYCLE … RESTRICT", "carry a depth or a path in the CTE"),
-		lacks(` values \( .*\) (\)|select|union)|^ values \(`, "VALUES as a table", "use SELECT … UNION ALL SELECT …"),
+		lacks(`(^|\(|union|all|except|intersect) values \(`, "VALUES outside brackets", "select from it, as in WITH t (a, b) AS (VALUES …), with at most 1,000 rows"),
 		lacks(` full (outer )?join `, "FULL JOIN", "the servers lack it too, so use a UNION of a LEFT JOIN and a RIGHT JOIN"),
-		lacks(" \\) (as )?\\S+ \\( [\\w`]+ (, [\\w`]+ )*\\) ", "a column list after a derived table's alias", "put the names in its select list, or use WITH name (columns) AS (…)"),
 	}
 })
 
@@ -143,5 +154,5 @@ func (t *translator) refuseSyntax(code policy.Code, text string, err error) {
 			t.refuse(code, "sqlward's parser cannot read %s; %s", form.what, form.instead)
 		}
 	}
-	t.refuse(code, "a syntax error, or SQL that sqlward's parser cannot read: %.160s", strings.TrimSpace(err.Error()))
+	t.refuse(code, "a syntax error, or SQL that sqlward's parser cannot read: %.160s", strings.ReplaceAll(strings.TrimSpace(err.Error()), marker, ""))
 }

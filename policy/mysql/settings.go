@@ -11,7 +11,10 @@ import (
 	"github.com/sqlward/sqlward/policy"
 )
 
-const readOnlySetting = "transaction_read_only"
+const (
+	readOnlySetting   = "transaction_read_only"
+	foreignKeySetting = "foreign_key_checks"
+)
 
 // freeSettings take any value: they change how values are computed and printed, or only slow or stop the session itself.
 var freeSettings = strings.Fields(`
@@ -25,7 +28,7 @@ var freeSettings = strings.Fields(`
 // Paths, addresses, keys and the settings of replication and plug-ins are left out, but for socket, which Rust's drivers read to log in.
 var shownSettings = strings.Fields(`
 	binlog_format connect_timeout default_storage_engine error_count explain_format explicit_defaults_for_timestamp
-	foreign_key_checks general_log gtid_mode have_query_cache have_ssl identity in_transaction init_connect
+	general_log gtid_mode have_query_cache have_ssl identity in_transaction init_connect
 	innodb_buffer_pool_size innodb_default_row_format innodb_file_per_table innodb_flush_log_at_trx_commit
 	innodb_page_size innodb_strict_mode innodb_version join_buffer_size last_insert_id lc_messages license log_bin
 	long_query_time lower_case_file_system lower_case_table_names net_buffer_length optimizer_switch performance_schema
@@ -78,6 +81,7 @@ var settingRules = map[string]settingRule{
 	"collation_connection":     {acceptCollation, "", "use a collation of utf8mb4"},
 	"max_execution_time":       {acceptTimeout(time.Millisecond), policy.SettingTimeout, shortenTimeout},
 	"max_statement_time":       {acceptTimeout(time.Second), policy.SettingTimeout, shortenTimeout},
+	foreignKeySetting:          {acceptKeyChecks, "", "give 1; only a role that may run DDL can turn it off"},
 	"sql_select_limit":         {acceptRowCount, "", "give at least 1, or DEFAULT"},
 	"sql_mode":                 {acceptModes, "", "name each mode, and none that changes how SQL is read, such as ANSI_QUOTES or NO_BACKSLASH_ESCAPES"},
 	readOnlySetting:            {acceptAccess, "", "the role may not write without approval, so its transactions are READ ONLY"},
@@ -95,6 +99,11 @@ func acceptSwitch(_ *policy.Role, value string) (string, bool) {
 		return "1", true
 	}
 	return "0", valid
+}
+
+func acceptKeyChecks(role *policy.Role, value string) (string, bool) {
+	on, valid := parseBool(value)
+	return value, on || valid && role.Decide(policy.DDL) == policy.Allow
 }
 
 func acceptAccess(role *policy.Role, value string) (string, bool) {
@@ -140,6 +149,18 @@ func acceptTimeout(unit time.Duration) func(*policy.Role, string) (string, bool)
 	}
 }
 
+// longestDriverTimeout bounds a statement's own timeout where that is above the role's. The proxy stops the statement
+// at the role's limit all the same, so this matters only if the proxy dies meanwhile.
+const longestDriverTimeout = time.Hour
+
+func withinRole(role *policy.Role, a policy.Assignment) string {
+	seconds, err := strconv.ParseFloat(a.Value, 64)
+	if limit := role.Limits.Time.Seconds(); a.Local && err == nil && limit > 0 && seconds > limit && seconds <= longestDriverTimeout.Seconds() {
+		return strconv.FormatFloat(limit, 'f', -1, 64)
+	}
+	return a.Value
+}
+
 // Setting judges an assignment. DEFAULT is the server's global value, so it could undo the proxy's own.
 func (*resolver) Setting(role *policy.Role, a policy.Assignment) policy.SettingChange {
 	name := lowerASCII(a.Name)
@@ -151,12 +172,13 @@ func (*resolver) Setting(role *policy.Role, a policy.Assignment) policy.SettingC
 		return policy.SettingChange{Refusal: policy.Refuse(policy.SettingDenied,
 			"%.64s cannot be set; only such variables as time_zone, autocommit, the isolation level and a shorter timeout can be", a.Name)}
 	}
-	normal, ok := rule.accept(role, lowerASCII(a.Value))
+	normal, ok := rule.accept(role, lowerASCII(withinRole(role, a)))
 	if !ok || a.Reset {
 		return policy.SettingChange{Refusal: policy.Refuse(policy.SettingDenied, "%s cannot be set to that: %s", name, rule.instead)}
 	}
 	if rule.followed == "" {
-		return policy.SettingChange{}
+		on, _ := parseBool(normal)
+		return policy.SettingChange{IgnoresKeys: name == foreignKeySetting && !on}
 	}
 	return policy.SettingChange{Followed: []policy.Setting{{Name: rule.followed, Value: normal}}}
 }

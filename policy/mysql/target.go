@@ -30,8 +30,11 @@ func ReadTarget(sql string) (t Target) {
 		sql = sql[span.Start:span.End]
 		break
 	}
-	tree, _ := Parse(sql) // without a tree, the target is not known
-	switch s := tree.(type) {
+	parsed, _ := parseText(sql) // without a tree, the target is not known
+	if parsed.returning != nil {
+		sql = sql[:parsed.returnsAt]
+	}
+	switch s := parsed.tree.(type) {
 	case *ast.InsertStmt:
 		t.Inserts, t.Deletes = true, s.IsReplace
 		t.readTable(s.Table)

@@ -35,7 +35,7 @@ func (t *translator) expr(node ast.ExprNode) form.Expr {
 	case *ast.ColumnNameExpr:
 		return column(e.Name)
 	case *driver.ParamMarkerExpr:
-		place, _ := slices.BinarySearch(t.params, t.base+e.Offset)
+		place, _ := slices.BinarySearch(t.params, t.place(e.Offset))
 		return &form.Param{Number: place + 1}
 	case *driver.ValueExpr:
 		return t.literal(e)
@@ -185,7 +185,7 @@ func (t *translator) literal(e *driver.ValueExpr) *form.Literal {
 	// The parser gives no place to the values of LIMIT, nor to those that it makes up.
 	literal := &form.Literal{Kind: form.Bits, At: -1}
 	if at := e.OriginTextPosition(); at > 0 {
-		literal.At = t.base + at
+		literal.At = t.place(at)
 	}
 	switch value := e.GetValue().(type) {
 	case nil:

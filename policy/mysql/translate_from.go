@@ -63,12 +63,26 @@ func (t *translator) source(node ast.ResultSetNode) form.Source {
 		if table, ok := s.Source.(*ast.TableName); ok {
 			return t.table(table, s.AsName.O)
 		}
-		t.noteSource(s.AsName.O)
-		alias := form.Alias{Name: s.AsName.O, Columns: t.columnList(s.ColumnNames)}
-		return &form.Derived{Query: t.query(s.Source), Alias: alias, Lateral: s.Lateral}
+		return t.derived(s)
 	}
 	t.refuseIf(true, "this kind of table")
 	return &form.Table{}
+}
+
+func (t *translator) derived(s *ast.TableSource) form.Source {
+	if s.AsName.O == "" {
+		t.refuse(policy.Unparsable, "a subquery in FROM needs an alias")
+	}
+	t.noteSource(s.AsName.O)
+	query, columns := t.query(s.Source), t.columnList(s.ColumnNames)
+	if !t.syntax.jsonTables[s] {
+		return &form.Derived{Query: query, Alias: form.Alias{Name: s.AsName.O, Columns: columns}, Lateral: s.Lateral}
+	}
+	document := form.TableCall{Value: &form.Operation{Args: []form.Expr{&form.Subquery{Query: query}}}}
+	for _, name := range columns {
+		document.Columns = append(document.Columns, form.ColumnDefinition{Name: name})
+	}
+	return &form.Functions{Calls: []form.TableCall{document}, Alias: form.Alias{Name: s.AsName.O}}
 }
 
 func (t *translator) table(s *ast.TableName, alias string) *form.Table {

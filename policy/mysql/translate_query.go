@@ -210,7 +210,7 @@ func (t *translator) output(field *ast.SelectField) form.Output {
 	}
 	switch e := output.Value.(type) {
 	case *form.Column:
-		output.Name, output.Guessed = e.Name, !isBareColumn(cursor{t.sql, t.base + field.Offset})
+		output.Name, output.Guessed = e.Name, !isBareColumn(cursor{t.sql, max(t.place(field.Offset), 0)})
 	case *form.Literal:
 		if e.Kind == form.String {
 			output.Name = e.Text

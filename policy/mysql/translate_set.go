@@ -43,10 +43,10 @@ func (t *translator) set(c cursor) policy.Statement {
 
 // setStatement reads MariaDB's SET STATEMENT … FOR, by which drivers give a statement a timeout.
 func (t *translator) setStatement(c cursor) policy.Statement {
-	timed := &policy.Timed{Timeout: policy.Assignment{Name: "max_statement_time"}}
+	timed := &policy.Timed{Timeout: policy.Assignment{Name: "max_statement_time", Local: true}}
 	named := c.take(timed.Timeout.Name, "=")
 	if timed.Timeout.Value = c.next(); !named || !c.take("for") || strings.EqualFold(c.peek(), "set") {
-		t.refuse(policy.SettingDenied, "SET STATEMENT can only shorten max_statement_time, to a number of seconds")
+		t.refuse(policy.SettingDenied, "SET STATEMENT can only set max_statement_time, to a number of seconds")
 		return nil
 	}
 	switch timed.Statement = t.statement(c); timed.Statement.(type) {

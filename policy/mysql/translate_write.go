@@ -5,6 +5,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
 )
 
@@ -30,7 +31,28 @@ func (t *translator) insert(s *ast.InsertStmt) *form.Query {
 			write.From = rows.From
 		}
 	}
+	t.returning(write)
 	return &form.Query{Body: write}
+}
+
+// returning adds MariaDB's RETURNING, which sees only the target.
+func (t *translator) returning(write *form.Write) {
+	subqueries := t.subqueries
+	t.inUpsert = false
+	for _, field := range t.syntax.returning {
+		output := t.output(field)
+		if star, ok := output.Value.(*form.Star); ok && star.Table.Name == "" {
+			star.Table = writtenName(write.Target)
+		}
+		write.Returning, write.Uncounted = append(write.Returning, output), true
+	}
+	if t.subqueries > subqueries {
+		t.refuse(policy.Unparsable, "RETURNING cannot hold a subquery; SELECT its value in the same transaction")
+	}
+}
+
+func writtenName(table *form.Table) form.Name {
+	return form.Name{Name: cmp.Or(table.Alias.Name, table.Name.Name)}
 }
 
 func (t *translator) insertedRows(s *ast.InsertStmt) *form.Query {
@@ -47,7 +69,7 @@ func (t *translator) insertedRows(s *ast.InsertStmt) *form.Query {
 func (t *translator) upsert(assignments []*ast.Assignment) form.Change {
 	t.inUpsert = true
 	change := form.Change{Kind: form.Update, Proposed: unnameable}
-	if _, alias := cutRowAlias(t.sql[t.base:]); alias != "" {
+	if alias := t.syntax.rowAlias; alias != "" {
 		t.noteSource(alias)
 		change.Proposed = alias
 	}
@@ -73,15 +95,30 @@ func (t *translator) delete(s *ast.DeleteStmt) *form.Query {
 	t.refuseIf(len(s.TableHints) > 0, "a hint")
 	q := t.with(s.With)
 	write := &form.JoinedWrite{From: t.from(s.TableRefs), Where: t.expr(s.Where)}
-	if table, single := write.From[0].(*form.Table); single && !s.IsMultiTable {
-		write.Deletes = []form.Name{{Name: cmp.Or(table.Alias.Name, table.Name.Name)}}
+	table, single := write.From[0].(*form.Table)
+	if single = single && !s.IsMultiTable; single {
+		write.Deletes = []form.Name{writtenName(table)}
 	} else if s.Tables != nil {
 		for _, target := range s.Tables.Tables {
 			write.Deletes = append(write.Deletes, qualifier(target.Schema.O, target.Name.O))
 		}
 	}
 	t.refuseIf(len(write.Deletes) == 0, "this target")
-	return t.ordered(q, write, s.Order, s.Limit)
+	if t.ordered(q, write, s.Order, s.Limit); t.syntax.returning == nil {
+		return q
+	}
+	if t.refuseIf(!single, "RETURNING from several tables"); !single {
+		return nil
+	}
+	// The keys choose the rows, and do not see the list that is returned.
+	change := form.Change{Kind: form.Delete}
+	for _, sort := range q.OrderBy {
+		change.Uses = append(change.Uses, sort.Key)
+	}
+	returns := &form.Write{Target: table, Where: write.Where, Changes: []form.Change{change}}
+	t.returning(returns)
+	q.Body, q.OrderBy = returns, nil
+	return q
 }
 
 func (t *translator) ordered(q *form.Query, write *form.JoinedWrite, order *ast.OrderByClause, limit *ast.Limit) *form.Query {

@@ -89,6 +89,12 @@ func (s *session) mayWrite() bool {
 func (s *session) chooseAccess(r *run) error {
 	order := r.order
 	begins := order.Does(wire.OpBegin, wire.OpCommitChain, wire.OpRollbackChain)
+	// With autocommit off, any read begins a transaction. Ending one that has written nothing loses nothing.
+	if order.Does(wire.OpSchemaChange) && s.inWritableTransaction() && !s.autocommit() && s.written == nil {
+		if err := s.own("COMMIT AND NO CHAIN"); err != nil {
+			return err
+		}
+	}
 	switch {
 	case order.Does(wire.OpSchemaChange) && s.inTransaction():
 		return wire.Refuse(wire.StatementDenied, "DDL would commit the open transaction, even if it failed; commit or roll back first")
