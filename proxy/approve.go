@@ -85,8 +85,9 @@ func (s *Server) dryRun(ctx context.Context, person string, p *proposal.Proposal
 	if err != nil {
 		return nil, nil, err
 	}
+	defer a.close()
 	result, err := a.try()
-	a.close()
+	a.close() // its locks need not wait for the state store
 	if reason, ok := errors.AsType[engine.NoDryRun](err); ok {
 		result = &proposal.DryRun{Unavailable: reason.Error()}
 	} else if rejection, ok := errors.AsType[engine.Rejection](err); ok {

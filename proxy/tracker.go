@@ -109,7 +109,7 @@ func (t *tracker) inspect(ctx context.Context, job func(context.Context, engine.
 	defer t.inspectorMu.Unlock()
 	if t.inspector != nil {
 		t.idle.Reset(hangUpAfter)
-		if job(ctx, t.inspector) == nil {
+		if t.run(ctx, job) == nil {
 			return nil
 		}
 		t.closeInspector() // it may have died while idle, so the job gets another try
@@ -119,7 +119,20 @@ func (t *tracker) inspect(ctx context.Context, job func(context.Context, engine.
 		return err
 	}
 	t.inspector, t.idle = inspector, time.AfterFunc(hangUpAfter, t.hangUp)
-	return job(ctx, inspector)
+	return t.run(ctx, job)
+}
+
+// run closes the session if the job panics, since it may be in the middle of an answer.
+func (t *tracker) run(ctx context.Context, job func(context.Context, engine.Inspector) error) error {
+	returned := false
+	defer func() {
+		if !returned {
+			t.closeInspector()
+		}
+	}()
+	err := job(ctx, t.inspector)
+	returned = true
+	return err
 }
 
 func (t *tracker) hangUp() {

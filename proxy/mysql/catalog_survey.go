@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sourcegraph/conc"
+
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/engine"
 )
@@ -79,7 +81,7 @@ func (s *survey) read(ctx context.Context, i *inspector) error {
 		queue <- batch
 	}
 	close(queue)
-	var helper sync.WaitGroup
+	var helper conc.WaitGroup // it brings a panic back to this goroutine, which survives one
 	var helperErr error
 	if batches > 1 {
 		helper.Go(func() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -39,13 +40,26 @@ type Server struct {
 // NewServer returns a server that has no port yet. It asks for the certificate for each connection, and nil means no TLS.
 func NewServer(handler http.Handler, certificate func() *tls.Certificate, log hclog.Logger) *Server {
 	s := &Server{certificate: certificate, log: log, http: http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeader,
+		Handler: loggingPanics(handler, log), ReadHeaderTimeout: headerTime, ReadTimeout: requestTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeader,
 		ConnContext: withClient,
 		// What it has to say is mostly failed handshakes, with which anyone could fill the log.
 		ErrorLog: log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}}
 	s.ports.Serve = s.servePort
 	return s
+}
+
+// loggingPanics tells of a fault that net/http would survive, but mention only among the failed handshakes.
+func loggingPanics(handler http.Handler, log hclog.Logger) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if fault := recover(); fault != nil {
+				log.Error("panic: a request was cut off by a fault in sqlward", "fault", fault, "stack", string(debug.Stack()))
+				panic(http.ErrAbortHandler)
+			}
+		}()
+		handler.ServeHTTP(w, r)
+	}
 }
 
 // NoTLS is the certificate of a server that has none.
