@@ -11,8 +11,7 @@ import (
 type engine struct {
 	name, title string
 	server      testdb.Kind
-	// plainText ends sqlward's upstream URL, since the other proxies use no TLS to the server either.
-	plainText string
+	url         func(db *testdb.Database, tls bool) string
 	// pooler is the proxy that checks nothing.
 	pooler route
 	// analyze gathers statistics, or the server would during somebody's turn.

@@ -17,14 +17,21 @@ import (
 )
 
 var mysql = &engine{
-	name:      "mysql",
-	title:     "MySQL 9",
-	server:    testdb.MySQL9,
-	plainText: "?ssl-mode=disabled",
-	pooler:    haproxy,
-	analyze:   "ANALYZE TABLE accounts, branches, stock",
-	generate:  sysbench,
-	connect:   connectMySQL,
+	name:     "mysql",
+	title:    "MySQL 9",
+	server:   testdb.MySQL9,
+	url:      mysqlURL,
+	pooler:   haproxy,
+	analyze:  "ANALYZE TABLE accounts, branches, stock",
+	generate: sysbench,
+	connect:  connectMySQL,
+}
+
+func mysqlURL(db *testdb.Database, tls bool) string {
+	if tls {
+		return db.URL() + "?ssl-mode=required"
+	}
+	return db.URL() + "?ssl-mode=disabled"
 }
 
 //go:embed sysbench.lua

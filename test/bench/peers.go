@@ -35,20 +35,20 @@ max_client_conn = 1000
 default_pool_size = 1000
 log_connections = 0
 log_disconnections = 0
-server_tls_sslmode = disable
+server_tls_sslmode = %s
 client_tls_sslmode = allow
 client_tls_cert_file = ` + certFile + `
 client_tls_key_file = ` + keyFile + "\n"
 
-func pgbouncerCommand(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
+func pgbouncerCommand(ctx context.Context, at site) (*exec.Cmd, error) {
 	program, err := install.PgBouncer.Get(ctx)
-	dbHost, dbPort := hostAndPort(db.Addr())
-	host, port := hostAndPort(addr)
-	user, _ := db.Login()
-	keys, keysErr := scramKeys(ctx, db)
-	return program.Command(ctx, "pgbouncer.ini"), errors.Join(err, keysErr, writeCertificate(dir),
-		dir.WriteFile("pgbouncer.ini", fmt.Sprintf(pgbouncerConfig, dbHost, dbPort, host, port)),
-		dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, keys)))
+	dbHost, dbPort := hostAndPort(at.db.Addr())
+	host, port := hostAndPort(at.addr)
+	user, _ := at.db.Login()
+	keys, keysErr := scramKeys(ctx, at.db)
+	return program.Command(ctx, "pgbouncer.ini"), errors.Join(err, keysErr, writeCertificate(at.dir),
+		at.dir.WriteFile("pgbouncer.ini", fmt.Sprintf(pgbouncerConfig, dbHost, dbPort, host, port, sslMode(at.tls))),
+		at.dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, keys)))
 }
 
 // scramKeys are what the server keeps of the password. Given the password itself, PgBouncer would derive them at each login.
@@ -79,16 +79,16 @@ load_balance_mode = off
 sr_check_period = 0
 `
 
-func pgpoolCommand(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
+func pgpoolCommand(ctx context.Context, at site) (*exec.Cmd, error) {
 	program, err := install.Package{
 		Name: "pgpool", File: "pgpool", Dirs: []string{"/usr/sbin"}, Apt: []string{"pgpool2"}, Brew: "pgpool-ii",
 	}.Get(ctx)
-	dbHost, dbPort := hostAndPort(db.Addr())
-	host, port := hostAndPort(addr)
-	user, password := db.Login()
-	return program.Command(ctx, "-n", "-f", dir.Join("pgpool.conf"), "-F", dir.Join("pcp.conf")), errors.Join(err,
-		dir.WriteFile("pgpool.conf", fmt.Sprintf(pgpoolConfig, dbHost, dbPort, host, port, dir.Path)),
-		dir.WriteFile("pool_passwd", user+":TEXT"+password+"\n"), dir.WriteFile("pcp.conf", ""))
+	dbHost, dbPort := hostAndPort(at.db.Addr())
+	host, port := hostAndPort(at.addr)
+	user, password := at.db.Login()
+	return program.Command(ctx, "-n", "-f", at.dir.Join("pgpool.conf"), "-F", at.dir.Join("pcp.conf")), errors.Join(err,
+		at.dir.WriteFile("pgpool.conf", fmt.Sprintf(pgpoolConfig, dbHost, dbPort, host, port, at.dir.Path)),
+		at.dir.WriteFile("pool_passwd", user+":TEXT"+password+"\n"), at.dir.WriteFile("pcp.conf", ""))
 }
 
 const haproxyConfig = `global
@@ -103,10 +103,10 @@ listen mysql
   timeout server 1m
 `
 
-func haproxyCommand(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
+func haproxyCommand(ctx context.Context, at site) (*exec.Cmd, error) {
 	program, err := install.HAProxy.Get(ctx)
 	return program.Command(ctx, "-db", "-f", "haproxy.cfg"),
-		errors.Join(err, dir.WriteFile("haproxy.cfg", fmt.Sprintf(haproxyConfig, addr, db.Addr())))
+		errors.Join(err, at.dir.WriteFile("haproxy.cfg", fmt.Sprintf(haproxyConfig, at.addr, at.db.Addr())))
 }
 
 func hostAndPort(addr string) (host, port string) {

@@ -47,7 +47,7 @@ func (c command) open(ctx context.Context, s *stage, r route) (turn, error) {
 }
 
 func prepareInit(_ context.Context, s *stage, _ string) ([]string, error) {
-	return []string{"init", s.upstream()}, nil
+	return []string{"init", s.engine.url(s.db, false)}, nil
 }
 
 func prepareDoctor(ctx context.Context, s *stage, binary string) ([]string, error) {

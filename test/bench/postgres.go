@@ -23,10 +23,22 @@ var postgres = &engine{
 	name:     "postgres",
 	title:    "PostgreSQL 18",
 	server:   testdb.Postgres18,
+	url:      postgresURL,
 	pooler:   pgbouncer,
 	analyze:  "VACUUM ANALYZE accounts, branches, stock, pg_class, pg_attribute, pg_type, pg_depend, pg_index, pg_constraint",
 	generate: pgbench,
 	connect:  connectPostgres,
+}
+
+func postgresURL(db *testdb.Database, tls bool) string {
+	return strings.Replace(db.URL(), "sslmode=disable", "sslmode="+sslMode(tls), 1)
+}
+
+func sslMode(tls bool) string {
+	if tls {
+		return "require"
+	}
+	return "disable"
 }
 
 const pgbenchScript = `\set first random(1, %d)
@@ -90,11 +102,7 @@ type postgresSession struct {
 }
 
 func connectPostgres(ctx context.Context, db *testdb.Database, t traffic) (session, error) {
-	address := db.URL()
-	if t.tls {
-		address = strings.Replace(address, "sslmode=disable", "sslmode=require", 1)
-	}
-	conn, err := pgconn.Connect(ctx, address)
+	conn, err := pgconn.Connect(ctx, postgresURL(db, t.tls))
 	if err == nil && t.prepared {
 		_, err = conn.Prepare(ctx, "load", t.with("$1", "$2", ""), nil)
 	}

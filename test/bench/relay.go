@@ -9,13 +9,12 @@ import (
 	"syscall"
 
 	"github.com/sqlward/sqlward/test/child"
-	"github.com/sqlward/sqlward/test/testdb"
 )
 
 // relay shows what a proxy in Go costs when it only copies bytes. It is this program, run with relayCommand.
-var relay = peer{"relay", child.NewDir, func(ctx context.Context, _ *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
+var relay = peer{"relay", child.NewDir, func(ctx context.Context, at site) (*exec.Cmd, error) {
 	self, err := os.Executable()
-	return exec.CommandContext(ctx, self, relayCommand, addr, db.Addr()), err
+	return exec.CommandContext(ctx, self, relayCommand, at.addr, at.db.Addr()), err
 }}.route()
 
 const relayCommand = "relay"

@@ -26,7 +26,7 @@ type route struct {
 // Access is how the clients come in.
 type access struct {
 	role string // sqlward's; the default is reader
-	tls  bool
+	tls  bool   // on both sides of the proxy
 }
 
 // An endpoint is a route that has been started.
@@ -86,7 +86,7 @@ func (s *stage) serve(ctx context.Context, binary string, a access) (*harness.Pr
 		}
 		text += fmt.Sprintf("tls: {cert: %q, key: %q}\n", dir.Join(certFile), dir.Join(keyFile))
 	}
-	proxy, err := harness.Launch(ctx, binary, harness.Options{Config: text, Upstream: s.upstream()})
+	proxy, err := harness.Launch(ctx, binary, harness.Options{Config: text, Upstream: s.engine.url(s.db, a.tls)})
 	if err == nil {
 		s.cleanups.add(proxy.Close)
 	}
@@ -102,8 +102,6 @@ func (s *stage) configure(ctx context.Context, binary string) (string, error) {
 	return proxy.ConfigFile, proxy.Stop()
 }
 
-func (s *stage) upstream() string { return s.db.URL() + s.fixture.engine.plainText }
-
 const certFile, keyFile = "tls.crt", "tls.key"
 
 func writeCertificate(dir *child.Dir) error {
@@ -116,21 +114,29 @@ type peer struct {
 	name string
 	// folder decides whose process it is: some refuse to run as root.
 	folder func() (*child.Dir, error)
-	// command writes its configuration into dir, and returns what serves db at addr.
-	command func(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error)
+	// command writes its configuration, and returns what runs it.
+	command func(context.Context, site) (*exec.Cmd, error)
+}
+
+// A site is where a peer runs, and what it serves at addr.
+type site struct {
+	dir  *child.Dir
+	db   *testdb.Database
+	addr string
+	tls  bool
 }
 
 func (p peer) route() route {
 	return route{name: p.name, start: p.start}
 }
 
-func (p peer) start(ctx context.Context, s *stage, _ access) (endpoint, error) {
+func (p peer) start(ctx context.Context, s *stage, a access) (endpoint, error) {
 	dir, dirErr := s.folder(p.folder)
 	addr, addrErr := child.FreeAddr(ctx)
 	if err := errors.Join(dirErr, addrErr); err != nil {
 		return endpoint{}, err
 	}
-	cmd, err := p.command(ctx, dir, s.db, addr)
+	cmd, err := p.command(ctx, site{dir, s.db, addr, a.tls})
 	if err != nil {
 		return endpoint{}, err
 	}

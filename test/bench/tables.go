@@ -57,7 +57,7 @@ func createManyTables(ctx context.Context, db *testdb.Database) error {
 
 // fewTables is sqlward before a server that has only the usual tables.
 var fewTables = route{name: "three tables", start: func(ctx context.Context, s *stage, a access) (endpoint, error) {
-	small, err := s.stage(ctx, fixture{engine: s.fixture.engine})
+	small, err := s.stage(ctx, fixture{engine: s.engine})
 	if err != nil {
 		return endpoint{}, err
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 // toolbox is Google's MCP Toolbox for Databases, which guards nothing.
-var toolbox = peer{"Toolbox", child.NewDir, func(ctx context.Context, dir *child.Dir, db *testdb.Database, addr string) (*exec.Cmd, error) {
-	host, port := hostAndPort(addr)
-	return toolboxCommand(ctx, dir, db, "--address", host, "--port", port)
+var toolbox = peer{"Toolbox", child.NewDir, func(ctx context.Context, at site) (*exec.Cmd, error) {
+	host, port := hostAndPort(at.addr)
+	return toolboxCommand(ctx, at.dir, at.db, "--address", host, "--port", port)
 }}.route()
 
 const toolboxManifest = `{"private": true, "dependencies": {"@toolbox-sdk/server": "1.12.0"}}`

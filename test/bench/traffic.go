@@ -22,7 +22,7 @@ type generated traffic
 func (g generated) open(ctx context.Context, s *stage, r route) (turn, error) {
 	at, err := r.start(ctx, s, g.access)
 	return func(ctx context.Context) (figures, error) {
-		return meter(ctx, at.proxy, func() (tally, error) { return s.fixture.engine.generate(ctx, s, at.db, traffic(g)) })
+		return meter(ctx, at.proxy, func() (tally, error) { return s.engine.generate(ctx, s, at.db, traffic(g)) })
 	}, err
 }
 
@@ -35,7 +35,7 @@ func (d driven) open(ctx context.Context, s *stage, r route) (turn, error) {
 }
 
 func (s *stage) connector(at endpoint, t traffic) connector {
-	return func(ctx context.Context) (session, error) { return s.fixture.engine.connect(ctx, at.db, t) }
+	return func(ctx context.Context) (session, error) { return s.engine.connect(ctx, at.db, t) }
 }
 
 // logins is traffic with a new connection for each statement.
