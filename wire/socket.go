@@ -26,7 +26,9 @@ type socket struct {
 
 // socketOf gives nil for a connection that must be used through its own methods.
 func socketOf(conn net.Conn) *socket {
-	switch conn.(type) {
+	switch conn := conn.(type) {
+	case transport:
+		return socketOf(conn.Conn)
 	case *net.TCPConn, *net.UnixConn:
 		// Only Linux promises that system calls keep their numbers.
 		if raw, err := conn.(syscall.Conn).SyscallConn(); err == nil && runtime.GOOS == "linux" {

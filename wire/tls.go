@@ -28,6 +28,15 @@ func (s *Stream) EndTLS() {
 	}
 }
 
+// Transport is for a connection that a driver may put TLS over. A stream can't reach the socket beneath that, so
+// the connection itself must be quick. Like TLS, it allows one read and one write at a time.
+func Transport(conn net.Conn) net.Conn {
+	if in := socketOf(conn); in != nil {
+		return transport{conn, in, socketOf(conn)}
+	}
+	return conn
+}
+
 // A transport is the connection under TLS.
 type transport struct {
 	net.Conn

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,6 +91,10 @@ func (e *Engine) connectWithOptional(ctx context.Context, database string, requi
 func (e *Engine) connect(ctx context.Context, database string, settings map[string]string) (*pgconn.PgConn, error) {
 	upstream := e.upstream.Copy()
 	upstream.Database = database
+	upstream.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := e.upstream.DialFunc(ctx, network, address)
+		return wire.Transport(conn), err
+	}
 	if password, ok, err := e.connection.Password(ctx); err != nil {
 		return nil, engine.Failure{Reason: engine.NoPassword, Cause: err}
 	} else if ok {
