@@ -44,7 +44,14 @@ func (e *Engine) inspect(ctx context.Context, database string) (*inspector, erro
 		Query: func(ctx context.Context, sql string) ([][]string, error) { return queryText(ctx, conn, sql) },
 		Quote: protocol.QuoteName, DatabasesSQL: "SHOW DATABASES", ActivitySQL: activitySQL, ExcerptFormat: "left(%s, %d)",
 	}}
-	query := func(sql string) ([][]string, error) { return i.Query(ctx, sql) }
+	query := func(statements ...string) (rows [][]string, err error) {
+		for _, sql := range statements {
+			if rows, err = i.Query(ctx, sql); err != nil {
+				break
+			}
+		}
+		return rows, err
+	}
 	if err = setUp(query, conn.GetServerVersion(), engine.InspectorTimeLimit); err == nil {
 		_, err = query(i.settings())
 	}

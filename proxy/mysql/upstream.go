@@ -107,7 +107,7 @@ func (e *Engine) logIn(ctx context.Context, password, database string, option cl
 			_ = socket.Close() // err says more
 		}
 	}()
-	dialed := func(context.Context, string, string) (net.Conn, error) { return socket, nil }
+	dialed := func(context.Context, string, string) (net.Conn, error) { return wire.Transport(socket), nil }
 	return client.ConnectWithDialer(ctx, upstream.Network, upstream.Address, upstream.User, password, database, dialed, option)
 }
 
@@ -148,37 +148,32 @@ func setUp(query protocol.Query, version string, timeLimit time.Duration) error 
 		readOnly, timeout, limit = "tx_read_only", "max_statement_time", strconv.FormatFloat(float64(milliseconds)/1000, 'f', 3, 64)
 	}
 	// Results come in utf8mb4 only after the first statement, and a transaction of init_connect's would keep its access mode.
-	for _, sql := range []string{
+	serverMode, err := oneValue(query(
 		"SET NAMES utf8mb4, completion_type = 'NO_CHAIN', autocommit = 1, sql_quote_show_create = 1, lc_messages = 'en_US'",
 		"COMMIT",
-	} {
-		if _, err := query(sql); err != nil {
-			return err
-		}
-	}
-	serverMode, err := queryValue(query, "@@session.sql_mode")
+		"SELECT @@session.sql_mode LIMIT 1", // the LIMIT overrides sql_select_limit
+	))
 	if err != nil {
 		return err
 	}
 	mode := dialect.SafeSQLMode(serverMode)
-	if _, err := query(fmt.Sprintf("SET SESSION sql_mode = '%s', %s = 1, %s = %s", mode, readOnly, timeout, limit)); err != nil {
-		return err
-	}
-	held, err := queryValue(query, fmt.Sprintf("@@session.sql_mode = '%s' AND @@session.character_set_client = 'utf8mb4' "+
-		"AND @@session.autocommit AND @@session.%s AND abs(@@session.%s - %s) < 0.001", mode, readOnly, timeout, limit))
+	held, err := oneValue(query(
+		fmt.Sprintf("SET SESSION sql_mode = '%s', %s = 1, %s = %s", mode, readOnly, timeout, limit),
+		fmt.Sprintf("SELECT @@session.sql_mode = '%s' AND @@session.character_set_client = 'utf8mb4' AND @@session.autocommit "+
+			"AND @@session.%s AND abs(@@session.%s - %s) < 0.001 LIMIT 1", mode, readOnly, timeout, limit),
+	))
 	if err == nil && held != "1" {
 		return engine.Failure{Reason: engine.SettingsDropped}
 	}
 	return err
 }
 
-func queryValue(query protocol.Query, expression string) (string, error) {
-	rows, err := query("SELECT " + expression + " LIMIT 1") // the LIMIT overrides sql_select_limit
+func oneValue(rows [][]string, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
 	if len(rows) != 1 {
-		return "", fmt.Errorf("the server gave no value for %s", expression)
+		return "", errors.New("the server gave no value for a setting")
 	}
 	return rows[0][0], nil
 }

@@ -73,15 +73,15 @@ func (c textCode) encode(text []byte) []byte {
 	return encoded
 }
 
-// useClientCharset has the server answer in the client's character set. It goes on reading utf8mb4,
+// useClientCharset gives what makes the server answer in the client's character set. It goes on reading utf8mb4,
 // so that it splits a statement as the guard did: what a latin1 client sends is converted here.
-func (s *session) useClientCharset() error {
+func (s *session) useClientCharset() []string {
 	name := charsetOf(uint16(s.hello.collation))
 	s.input, s.output = textCode{name == latin1}, textCode{name == latin1}
 	if s.hello.collation == collationMySQL {
 		return nil // MariaDB lacks it, and utf8mb4 is set already
 	}
-	return s.own(fmt.Sprintf("SET character_set_results = %s, collation_connection = %d", name, s.hello.collation))
+	return []string{fmt.Sprintf("SET character_set_results = %s, collation_connection = %d", name, s.hello.collation)}
 }
 
 // followCharset notes a client's change to UTF-8, the only one that the guard allows.

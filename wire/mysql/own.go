@@ -116,8 +116,13 @@ func (s *session) ownTable(sql string) (table, error) {
 	return s.exchange(s.textCommand(mysql.COM_QUERY, sql))
 }
 
-func (s *session) ownRows(sql string) ([][]string, error) {
-	t, err := s.ownTable(sql)
+// ownRows is a Query.
+func (s *session) ownRows(statements ...string) ([][]string, error) {
+	last := len(statements) - 1
+	for _, sql := range statements[:last] {
+		s.ownAhead(sql)
+	}
+	t, err := s.ownTable(statements[last])
 	return t.rows, err
 }
 

@@ -41,8 +41,9 @@ type Upstream struct {
 	Cancel func(context.Context) error
 }
 
-// A Query runs a statement and gives its rows as text. NULL is empty.
-type Query func(sql string) ([][]string, error)
+// A Query runs statements, and gives the rows of the last as text. NULL is empty.
+// They may go in one round trip, so each must be harmless if an earlier one fails.
+type Query func(statements ...string) ([][]string, error)
 
 // IsMariaDB tells the two kinds of server apart by their version.
 func IsMariaDB(version string) bool { return strings.Contains(version, "MariaDB") }

@@ -58,10 +58,15 @@ func (s *session) setUp() error {
 		return err
 	}
 	s.isSetUp, s.access = true, readOnly
-	if err := s.useClientCharset(); err != nil || s.database == "" {
-		return err
+	rest := s.useClientCharset()
+	if s.database != "" {
+		rest = append(rest, useStatement(s.database)) // init_connect may have chosen another
 	}
-	return s.own(useStatement(s.database)) // init_connect may have chosen another
+	if len(rest) == 0 {
+		return nil
+	}
+	_, err := s.ownRows(rest...)
+	return err
 }
 
 func useStatement(database string) string { return "USE " + QuoteName(database) }
