@@ -22,7 +22,7 @@ import (
 type settings struct {
 	sqlward, before string // binaries
 	chart           string
-	engine          string
+	onlyEngine      string
 	rounds, seconds int
 
 	sections, loads, routes pattern
@@ -66,7 +66,7 @@ func run() error {
 }
 
 func parseFlags() (s settings, err error) {
-	flag.StringVar(&s.engine, "engine", "all", "postgres, mysql or all")
+	flag.StringVar(&s.onlyEngine, "engine", "all", "postgres, mysql or all")
 	flag.Func("sections", "run only the sections whose name matches this `pattern`", s.sections.set)
 	flag.Func("loads", "run only the loads whose name matches this `pattern`", s.loads.set)
 	flag.Func("routes", "beside sqlward, take only the routes whose name matches this `pattern`", s.routes.set)
@@ -98,7 +98,7 @@ func (s settings) pick(all []section) []section {
 	var picked []section
 	for _, sec := range all {
 		sec.loads = slices.DeleteFunc(sec.loads, func(l load) bool { return !s.loads.picks(l.name) })
-		if len(sec.loads) > 0 && s.sections.picks(sec.name) && (s.engine == "all" || s.engine == sec.engine.name) {
+		if len(sec.loads) > 0 && s.sections.picks(sec.name) && (s.onlyEngine == "all" || s.onlyEngine == sec.engine.name) {
 			picked = append(picked, sec)
 		}
 	}

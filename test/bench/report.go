@@ -55,7 +55,7 @@ func (l *lab) reportSection(ctx context.Context, sec section) (outcomes []outcom
 			continue
 		}
 		printRow(t.row(ld.about, got)...)
-		outcomes = append(outcomes, judge(sec.engine.title+": "+ld.about, ld.goals, got)...)
+		outcomes = append(outcomes, judge(sec.describe(ld), ld.goals, got)...)
 	}
 	return outcomes, failures
 }

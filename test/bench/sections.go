@@ -31,6 +31,14 @@ func sections() []section {
 	}
 }
 
+// describe names a load outside its table.
+func (sec section) describe(l load) string {
+	if sec.crowded {
+		return sec.engine.title + ", 5,000 tables: " + l.about
+	}
+	return sec.engine.title + ": " + l.about
+}
+
 // index lists the names that the flags can pick.
 func index(all []section) string {
 	var lines []string
@@ -139,9 +147,9 @@ func recordLoads() []load {
 func tableLoads() []load {
 	quick := goal{metric: elapsed, bound: 0.020}
 	return []load{
-		{name: "ready", about: "start to first row, 5,000 tables", goals: []goal{{metric: elapsed, bound: 2}}, work: readiness{}},
+		{name: "ready", about: "start to first row", goals: []goal{{metric: elapsed, bound: 2}}, work: readiness{}},
 		// Turns differ by a few percent, so this is what "no slower" can mean.
-		{name: "crowded", about: "point read, 5,000 tables", peers: []route{fewTables}, goals: []goal{{rate, 0.95, fewTables.name}},
+		{name: "crowded", about: "point read", peers: []route{fewTables}, goals: []goal{{rate, 0.95, fewTables.name}},
 			work: generated{query: pointRead, clients: 8}},
 		{name: "init", about: "`sqlward init`", once: true, work: command{prepareInit, "Wrote"}},
 		{name: "doctor", about: "`sqlward doctor`", once: true, work: command{prepareDoctor, "Least grants"}},
