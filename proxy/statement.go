@@ -39,7 +39,7 @@ func (st *statement) Order() *wire.Order { return &st.order }
 
 func (st *statement) CheckPlan(plan []byte, params []wire.Param) error {
 	planned := policy.Request{SQL: cmp.Or(st.verdict.Inner, st.request.SQL), SearchPath: st.request.SearchPath, Params: policyParams(params)}
-	scans, err := st.guard.tracker.connection.engine.ReadScans(plan, planned, st.judge.Catalog())
+	scans, err := st.guard.tracker.connection.engine.ReadScans(plan, planned, st.judge.Catalog(), st.judge.Role().Limits.ScanRows)
 	if err != nil {
 		st.guard.server.log.Warn("cannot read a plan", "error", err)
 		return wire.Refuse(wire.FullScan, "the statement touches a large table, and its plan could not be read; try a simpler form of it")

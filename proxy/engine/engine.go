@@ -24,7 +24,8 @@ type Engine interface {
 	// LoadUncommitted reads the catalog as a client's own transaction sees it. A Failure says why that can't be done.
 	LoadUncommitted(ctx context.Context, session *wire.UncommittedSchema, committed *policy.Catalog) (*policy.Catalog, error)
 	// ReadScans finds the rows that the plan of a request would read from each table.
-	ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog) ([]policy.Scan, error)
+	// It may give none if all of them together can't pass the limit.
+	ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog, limit int64) ([]policy.Scan, error)
 	// RebuildPlan keeps the safe fields of one row of a client's EXPLAIN.
 	RebuildPlan(format policy.PlanFormat, row []byte) (safe []byte, keep bool)
 

@@ -56,13 +56,16 @@ func (r *planRow) dependsOnOuterRow() bool {
 
 // ReadScans estimates, for each table in a plan, how many of its rows the statement will go through.
 // A plan names tables by their aliases and is silent about LIMIT, so the statement itself supplies those.
-func (*Engine) ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog) ([]policy.Scan, error) {
+func (*Engine) ReadScans(plan []byte, request policy.Request, catalog *policy.Catalog, limit int64) ([]policy.Scan, error) {
 	var rows []*planRow
 	if err := json.Unmarshal(plan, &rows); err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
 	if len(rows) == 0 {
 		return nil, errors.New("read the plan: it has no steps")
+	}
+	if mostRows(rows) <= float64(limit) {
+		return nil, nil // which saves parsing the statement
 	}
 	uses, err := findUses(request, catalog)
 	if err != nil {
@@ -73,6 +76,18 @@ func (*Engine) ReadScans(plan []byte, request policy.Request, catalog *policy.Ca
 		r.readBlock(block)
 	}
 	return r.scans, nil
+}
+
+// mostRows bounds the sum of what readBlock can find, whatever the statement: no step reads more than the product of them all.
+func mostRows(rows []*planRow) float64 {
+	product := 1.0
+	for _, row := range rows {
+		if row.Access == "index" {
+			return math.Inf(1) // the one estimate that drivingRows may raise
+		}
+		product *= max(float64(row.Rows), 1)
+	}
+	return product * float64(len(rows))
 }
 
 func blocksOf(rows []*planRow) [][]*planRow {

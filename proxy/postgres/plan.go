@@ -72,7 +72,7 @@ var planHashedSubquery = regexp.MustCompile(`hashed (SubPlan \d+)`)
 
 // ReadScans estimates, for each step of a plan that reads a table, how many of its rows the step will go through.
 // The plan's own figures are the rows that a step would return if it ran once and to the end.
-func (*Engine) ReadScans(plan []byte, _ policy.Request, catalog *policy.Catalog) ([]policy.Scan, error) {
+func (*Engine) ReadScans(plan []byte, _ policy.Request, catalog *policy.Catalog, _ int64) ([]policy.Scan, error) {
 	var queries []struct{ Plan *planNode }
 	if err := json.Unmarshal(plan, &queries); err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)

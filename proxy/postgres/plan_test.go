@@ -92,7 +92,7 @@ func TestReadScansTellsHeavyPlansFromLight(t *testing.T) {
 		for planner, settings := range planners {
 			for _, sql := range slices.Concat(planLightStatements, planHeavyStatements) {
 				plan := server.Shop().Value(t, settings+explainPrefix+sql)
-				scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, catalog)
+				scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, catalog, planScanLimit)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -108,7 +108,7 @@ func TestReadScansTellsHeavyPlansFromLight(t *testing.T) {
 
 func TestReadScansSizesATableThatIsNewerThanTheCatalog(t *testing.T) {
 	plan := testdb.Get(t, testdb.Postgres18).Shop().Value(t, explainPrefix+"SELECT * FROM events WHERE kind = 'none'")
-	scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, &policy.Catalog{})
+	scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, &policy.Catalog{}, planScanLimit)
 	if err != nil || len(scans) != 1 || scans[0].Schema != "public" || scans[0].Table != "events" || scans[0].Rows < planScanLimit {
 		t.Errorf("got %v, %v", scans, err)
 	}
@@ -116,7 +116,7 @@ func TestReadScansSizesATableThatIsNewerThanTheCatalog(t *testing.T) {
 
 func TestReadScansRejectsWhatIsNoPlan(t *testing.T) {
 	for _, plan := range []string{"", "Seq Scan on events", `[{}]`, `[{"Plan": {"Plans": [null]}}]`} {
-		if scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, &policy.Catalog{}); err == nil {
+		if scans, err := new(Engine).ReadScans([]byte(plan), policy.Request{}, &policy.Catalog{}, planScanLimit); err == nil {
 			t.Errorf("%q: got %v", plan, scans)
 		}
 	}
