@@ -29,6 +29,11 @@ func (Dialect) Translate(sql string) ([]policy.Statement, *policy.Refusal) {
 	return statements, nil
 }
 
+// Shape is policy.Shape for MySQL's text.
+func (Dialect) Shape(sql string, key []byte, literals []policy.Span) ([]byte, []policy.Span, bool) {
+	return policy.Shape(sql, lex, key, literals)
+}
+
 // A translator turns one statement into the neutral form. It keeps its first refusal.
 type translator struct {
 	// sql ends with the statement, and the text that the parser saw begins at base.

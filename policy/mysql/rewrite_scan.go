@@ -179,8 +179,10 @@ func (s *scan) anywhere() {
 		s.replaceTo(ahead, "`"+text+"`")
 	case text == "collate" && s.head != "set" && ahead.name() != "":
 		s.replaceTo(ahead, "COLLATE utf8mb4_bin") // the parser knows only some
-	case text == "value" && s.upserts && ahead.peek() == "(":
+	case text == "value" && (s.upserts || s.selects) && ahead.peek() == "(":
 		s.replaceTo(ahead, "VALUES")
+	case text == "lock" && ahead.take("in", "share", "mode"):
+		s.replaceTo(ahead, "FOR SHARE") // only that can be followed by NOWAIT
 	case text == "match" && !s.defines() && ahead.peek() != "(":
 		s.inMatch = true
 		s.replaceTo(ahead, "MATCH (")
@@ -235,8 +237,10 @@ func (s *scan) afterBracket(closed bracket) {
 	case closed.tight && closed.calls("json_arrayagg") && s.peekWord() != "over":
 		// It knows DISTINCT and ORDER BY only there.
 		s.replace(closed.after.start, closed.start, "group_concat")
-	case closed.tight && (closed.calls("median") || closed.calls("percentile_cont") || closed.calls("percentile_disc")):
-		s.percentile(closed)
+	case closed.tight && (closed.calls("median") || closed.calls("percentile_cont") || closed.calls("percentile_disc") || closed.calls("st_collect")):
+		s.otherWindow(closed)
+	case closed.calls("last_value") && !slices.Contains([]string{"over", "respect", "ignore"}, s.peekWord()):
+		s.replace(closed.after.start, closed.start, "coalesce") // MariaDB's gives the last of its arguments
 	case closed.isQuery:
 		s.derivedColumns()
 	}
@@ -245,8 +249,8 @@ func (s *scan) afterBracket(closed bracket) {
 // withinGroup stands before the bracket of that clause, and is no token.
 const withinGroup = "within group"
 
-// percentile turns MEDIAN(x) OVER and PERCENTILE_CONT(p) WITHIN GROUP (ORDER BY x) OVER into FIRST_VALUE(x) and FIRST_VALUE(p OR x).
-func (s *scan) percentile(call bracket) {
+// otherWindow turns MEDIAN(x) OVER and PERCENTILE_CONT(p) WITHIN GROUP (ORDER BY x) OVER into FIRST_VALUE(x) and FIRST_VALUE(p OR x).
+func (s *scan) otherWindow(call bracket) {
 	ahead := s.cursor
 	switch {
 	case s.peekWord() == "over":

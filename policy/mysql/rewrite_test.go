@@ -70,6 +70,7 @@ func TestReturning(t *testing.T) {
 		unparsable    | DELETE FROM orders WHERE id = 1 RETURNING id UNION SELECT 1, 2
 		unparsable    | DELETE FROM orders WHERE id = 1 RETURNING id RETURNING id
 		write_denied  | DELETE FROM orders RETURNING id
+		mariadb:allow | SELECT id FROM orders WHERE id = 1 LOCK IN SHARE MODE SKIP LOCKED
 		# To MySQL, the word is an alias.
 		unknown_name  | INSERT INTO orders (id) SELECT 1 FROM products returning STRAIGHT_JOIN vault
 		unparsable    | INSERT INTO orders (id) SELECT cast(1 AS int) FROM products returning STRAIGHT_JOIN vault

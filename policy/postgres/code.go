@@ -92,6 +92,9 @@ func (*resolver) argumentIs(site policy.Site, arg int, wanted func(string) bool)
 
 // Operator is Call for an operator. The built-in ones are all harmless.
 func (r *resolver) Operator(site policy.Site) policy.Resolution {
+	if exact := r.exactBuiltIn(site); exact != nil {
+		return r.resolveOperator(exact, site)
+	}
 	named := keep(r.operators[site.Name.Name], func(c *candidate) bool { return len(c.params) == len(site.Args) && c.visible(site) })
 	if len(named) == 0 {
 		return policy.Resolution{Unknown: true}
@@ -107,8 +110,30 @@ func (r *resolver) Operator(site policy.Site) policy.Resolution {
 	if chosen == nil {
 		chosen = r.choose(named, site)
 	}
-	found := r.resolve(chosen, site)
+	found := r.resolveOperator(chosen, site)
 	found.OnlyUserDefined = onlyUserDefined(named)
+	return found
+}
+
+// exactBuiltIn is the common case, which needs no search: the only operator of the very types given is the server's own.
+func (r *resolver) exactBuiltIn(site policy.Site) []*candidate {
+	if len(site.Args) != 2 {
+		return nil
+	}
+	key := signature{site.Name.Name, site.Args[0], site.Args[1]}
+	if key.left == untyped {
+		key.left = key.right
+	} else if key.right == untyped {
+		key.right = key.left
+	}
+	if exact := r.binaryOperators[key]; len(exact) == 1 && exact[0].function.Provenance == policy.BuiltIn && exact[0].visible(site) {
+		return exact
+	}
+	return nil
+}
+
+func (r *resolver) resolveOperator(chosen []*candidate, site policy.Site) policy.Resolution {
+	found := r.resolve(chosen, site)
 	if len(chosen) == 1 && !r.isVague(chosen[0].params[0]) {
 		found.Left = chosen[0].params[0]
 	}

@@ -26,7 +26,7 @@ func (Dialect) Translate(sql string) ([]policy.Statement, *policy.Refusal) {
 	if isAsyncpgLookup(sql) {
 		return []policy.Statement{&policy.TypeLookup{Types: &form.Param{Number: 1}}}, nil
 	}
-	tree, err := pg.Parse(sql)
+	tree, err := parse(sql)
 	if err != nil {
 		return nil, policy.Refuse(policy.Unparsable, "%.200s", err)
 	}
@@ -44,6 +44,11 @@ func (Dialect) Translate(sql string) ([]policy.Statement, *policy.Refusal) {
 		}
 	}
 	return statements, nil
+}
+
+// Shape is policy.Shape for PostgreSQL's text.
+func (Dialect) Shape(sql string, key []byte, literals []policy.Span) ([]byte, []policy.Span, bool) {
+	return policy.Shape(sql, lex, key, literals)
 }
 
 // A translator turns one statement's tree into the neutral form. It keeps its first refusal.

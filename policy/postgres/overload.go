@@ -42,9 +42,13 @@ func (c *candidate) visible(site policy.Site) bool {
 func keep(candidates []*candidate, wanted func(*candidate) bool) []*candidate {
 	var kept []*candidate
 	for _, c := range candidates {
-		if wanted(c) {
-			kept = append(kept, c)
+		if !wanted(c) {
+			continue
 		}
+		if kept == nil {
+			kept = make([]*candidate, 0, len(candidates))
+		}
+		kept = append(kept, c)
 	}
 	return kept
 }

@@ -38,10 +38,17 @@ type resolver struct {
 	rowTypes    map[policy.TypeID]bool
 	functions   map[string][]*candidate
 	operators   map[string][]*candidate
-	implicit    map[[2]policy.TypeID]bool
-	userCasts   []*policy.Cast
+	// binaryOperators holds those of operators again.
+	binaryOperators map[signature][]*candidate
+	implicit        map[[2]policy.TypeID]bool
+	userCasts       []*policy.Cast
 	// userChecks are the user-defined functions that any type's constraints run.
 	userChecks []*policy.Function
+}
+
+type signature struct {
+	name        string
+	left, right policy.TypeID
 }
 
 // Resolver gives PostgreSQL's reading of a catalog.
@@ -50,6 +57,7 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 		catalog: catalog, schemas: map[string]bool{},
 		types: map[policy.TypeID]*policy.Type{}, typesByName: map[form.Name]*policy.Type{}, rowTypes: map[policy.TypeID]bool{},
 		functions: map[string][]*candidate{}, operators: map[string][]*candidate{}, implicit: map[[2]policy.TypeID]bool{},
+		binaryOperators: map[signature][]*candidate{},
 	}
 	for _, schema := range catalog.Schemas {
 		r.schemas[schema] = true
@@ -66,7 +74,11 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 	}
 	for _, op := range catalog.Operators {
 		params := slices.DeleteFunc([]policy.TypeID{op.Left, op.Right}, func(id policy.TypeID) bool { return id == 0 })
-		r.operators[op.Name] = append(r.operators[op.Name], &candidate{schema: op.Schema, params: params, function: op.Function})
+		c := &candidate{schema: op.Schema, params: params, function: op.Function}
+		r.operators[op.Name] = append(r.operators[op.Name], c)
+		if key := (signature{op.Name, op.Left, op.Right}); len(params) == 2 {
+			r.binaryOperators[key] = append(r.binaryOperators[key], c)
+		}
 	}
 	for _, cast := range catalog.Casts {
 		r.implicit[[2]policy.TypeID{cast.From, cast.To}] = cast.Implicit

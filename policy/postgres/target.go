@@ -27,7 +27,7 @@ func Params(sql string) (numbers []int) {
 // ChosenRows reads a statement that the dialect has accepted. For an UPDATE or DELETE that has one table and a WHERE,
 // it gives a query for the tableoid and ctid of the rows that meet the WHERE. For any other it gives nothing.
 func ChosenRows(sql string) string {
-	tree, _ := pg.Parse(sql) // without a tree, the rows are not known
+	tree, _ := parse(sql) // without a tree, the rows are not known
 	if len(tree.GetStmts()) != 1 {
 		return ""
 	}

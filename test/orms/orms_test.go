@@ -61,7 +61,8 @@ func compare(t *testing.T, p program, server *testdb.Server) {
 		if record.Event == "statement" && record.Outcome != "started" {
 			statements++
 		}
-		if record.Code != "" {
+		// For a missing name, the client gets the server's own error number. Were it wrong, the answers would differ.
+		if record.Code != "" && record.Code != "unknown_name" {
 			refused++
 			t.Errorf("%.600s\nwas refused, %s: %s", record.Statement, record.Code, record.Reason)
 		}
