@@ -86,10 +86,15 @@ func (g *gate) loginRecord(login wire.Login) audit.Record {
 	}
 }
 
-func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {
+func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (admitted wire.Guard, _ error) {
 	g.leaveLobby()
 	server := g.connection.server
 	session := &guard{server: server, account: g.account, origin: g.origin, identity: g.loginRecord(login), masks: masks{masker: policy.NewMasker(server.pseudonymKey)}}
+	defer func() {
+		if admitted == nil { // after a refusal or a panic
+			session.Close()
+		}
+	}()
 	refusal := g.admit(ctx, session, login, connect)
 
 	record := session.newRecord()
@@ -101,7 +106,6 @@ func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Te
 		refusal = errAuditFailing
 	}
 	if refusal != nil {
-		session.Close()
 		return nil, refusal
 	}
 	session.identity.Event, session.identity.QueryOnly, session.identity.Proposes = audit.Statement, g.origin.QueryOnly, g.origin.Proposes

@@ -254,6 +254,12 @@ func TestLongData(t *testing.T) {
 	})
 }
 
+func TestAParameterThatTheServerDoesNotDescribe(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		r.connect(t, "analyst").want("7", "SELECT * FROM (SELECT i FROM n WHERE i = ? ORDER BY i, ?) x", 7, "a")
+	})
+}
+
 func TestMariaDBsNameForTheLatestStatement(t *testing.T) {
 	each(t, setup{}, func(t *testing.T, r rig) {
 		user, password := r.db.Login()

@@ -59,22 +59,20 @@ func (s *session) listFields(ctx context.Context, body []byte) error {
 		err = s.sendOwn(append([]byte{mysql.COM_FIELD_LIST}, body...))
 	}
 	if err == nil {
-		err = s.receiveList(anyCount, s.reply)
+		err = s.receiveList(s.reply, func(int) error { return nil })
 	}
 	return s.finish(&r, err)
 }
 
-const anyCount = -1
-
-// receiveList gives pass each definition, and the EOF that ends them.
-func (s *session) receiveList(count int, pass func([]byte)) error {
-	for received := 0; ; received++ {
+// receiveList gives pass each definition, and the EOF that ends them. Before that, counted is told how many there were.
+func (s *session) receiveList(pass func([]byte), counted func(int) error) error {
+	for count := 0; ; count++ {
 		p, err := s.receive()
+		if err == nil && p.isEOF() {
+			err = counted(count)
+		}
 		if err != nil {
 			return err
-		}
-		if count != anyCount && p.isEOF() != (received == count) {
-			return breakdown{errBadAnswer}
 		}
 		if pass(p.payload); p.isEOF() {
 			return nil

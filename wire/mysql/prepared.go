@@ -92,16 +92,32 @@ func (s *session) sendPrepare(sql string, pass func([]byte)) (id uint32, params 
 	fields := reader{rest: p.payload[1:]}
 	id = uint32(fields.uint(4))
 	columns, params := int(fields.uint(2)), int(fields.uint(2))
-	if p.payload[0] != mysql.OK_HEADER || fields.overrun {
+	if p.payload[0] != mysql.OK_HEADER || fields.overrun || params > len(sql) {
 		return 0, 0, breakdown{errBadAnswer}
 	}
 	pass(p.payload)
-	for _, count := range []int{params, columns} {
-		if count > 0 && err == nil {
-			err = s.receiveList(count, pass)
-		}
+	if params > 0 {
+		err = s.receiveList(pass, func(count int) error {
+			// MySQL leaves out the parameters of an ORDER BY that it has dropped, and a driver would wait for them for ever.
+			for ; count < params; count++ {
+				pass(anyParam.Dump())
+			}
+			return checkCount(count, params)
+		})
+	}
+	if columns > 0 && err == nil {
+		err = s.receiveList(pass, func(count int) error { return checkCount(count, columns) })
 	}
 	return id, params, mustWork(err)
+}
+
+var anyParam = &mysql.Field{Name: []byte("?"), Charset: collationBinary, Type: mysql.MYSQL_TYPE_VAR_STRING}
+
+func checkCount(received, announced int) error {
+	if received != announced {
+		return errBadAnswer
+	}
+	return nil
 }
 
 // statementIn finds the statement whose number starts the body of a command.

@@ -63,7 +63,9 @@ func (t *transaction) standsAlone() bool { return t.autocommit() && !t.inTransac
 
 // noteEnding takes the session's status from an OK or EOF packet.
 func (s *session) noteEnding(p packet) (end ending, err error) {
-	end, s.status = decodeEnding(p)
+	if end, s.status = decodeEnding(p); s.status&mysql.SERVER_MORE_RESULTS_EXISTS != 0 {
+		return end, breakdown{errBadAnswer} // it was not told that it may send several, and we would take the next for another statement's
+	}
 	if !s.isSetUp {
 		return end, nil
 	}
