@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/sqlward/sqlward/policy/form"
+import (
+	"strconv"
+
+	"github.com/sqlward/sqlward/policy/form"
+)
 
 // expr binds an expression. Only a column and a scalar subquery hand a secret on; everything else reads its operands.
 // The phrase where says which clause it is in.
@@ -55,9 +59,10 @@ func (b *binder) operation(op *form.Operation, sc *scope, where string) value {
 			columns = b.appendExpanded(columns, arg, sc, where)
 		}
 		fields := b.asFields(columns, "in a row")
+		open := isOpen(fields)
 		for i := range fields {
 			// The server numbers the fields, whatever they were called.
-			fields[i].name, fields[i].guessed = "", true
+			fields[i].name, fields[i].guessed = "f"+strconv.Itoa(i+1), open
 		}
 		return value{fields: fields}
 	case form.NullTest:

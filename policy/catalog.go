@@ -5,6 +5,8 @@ package policy
 type Catalog struct {
 	// Database is the name of the PostgreSQL database. It is empty for MySQL.
 	Database string
+	// Encoding is that of the PostgreSQL database, as the server names it.
+	Encoding string
 	// IsDefault says that this is the database that the connection's URL names.
 	IsDefault bool
 	// SearchPath lists the schemas in which a new session looks for a bare name.

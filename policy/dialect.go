@@ -20,6 +20,9 @@ type Resolver interface {
 	// Path gives the schemas that a session's Request.SearchPath makes the server look in, in order.
 	Path(setting string) []string
 
+	// CheckNames refuses a text with a name that this database could read otherwise than Translate does.
+	CheckNames(sql string) *Refusal
+
 	Call(Site) Resolution
 	// Operator takes two arguments, or one for a prefix operator.
 	Operator(Site) Resolution

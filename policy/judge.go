@@ -46,6 +46,9 @@ func (j *Judge) Judge(request Request) *Verdict {
 		return denied(j.schema.closed)
 	}
 	statements, refusal := j.schema.dialect.Translate(request.SQL)
+	if refusal == nil {
+		refusal = j.schema.resolver.CheckNames(request.SQL)
+	}
 	if refusal != nil {
 		return denied(refusal)
 	}

@@ -100,6 +100,7 @@ func (*resolver) System(relation *policy.Relation, _ bool) policy.SystemAccess {
 	}
 }
 
+func (*resolver) CheckNames(string) *policy.Refusal                 { return nil }
 func (*resolver) Operator(policy.Site) policy.Resolution            { return policy.Resolution{} }
 func (*resolver) Cast(policy.Site, form.TypeName) policy.Resolution { return policy.Resolution{} }
 func (*resolver) Coerce(policy.TypeID) policy.Resolution            { return policy.Resolution{} }

@@ -48,7 +48,7 @@ var (
 )
 
 func (l *catalogLoader) session(r *catalogRow) {
-	l.catalog.Database, l.catalog.User = r.text(), r.text()
+	l.catalog.Database, l.catalog.User, l.catalog.Encoding = r.text(), r.text(), r.text()
 }
 
 func (l *catalogLoader) function(r *catalogRow) {

@@ -3,7 +3,7 @@ package postgres
 // The queries that load a catalog. They work on PostgreSQL 14 to 18, for any account.
 // An object whose number is below 16384 came with the server.
 const (
-	catalogSessionSQL = `SELECT pg_catalog.current_database(), current_user`
+	catalogSessionSQL = `SELECT pg_catalog.current_database(), current_user, pg_catalog.getdatabaseencoding()`
 	catalogPathSQL    = `SELECT * FROM pg_catalog.unnest(pg_catalog.current_schemas(false))`
 
 	// With no search path, no user's function can stand in for a built-in one, and definitions are printed fully qualified.

@@ -98,7 +98,13 @@ func TestNamesThatOnlyAnotherEncodingTellsApartAreRefused(t *testing.T) {
 	long := strings.Repeat("é", 40)
 	_, err := c.Prepare(within(t), long+"1", "SELECT ssn FROM people UNION ALL SELECT ssn FROM people", nil)
 	wantRefusal(t, err, "statement_denied")
-	c.refuses(t, "PREPARE "+long+"2 AS SELECT name FROM people UNION ALL SELECT name FROM people", "statement_denied")
+	c.refuses(t, "PREPARE "+long+"2 AS SELECT name FROM people UNION ALL SELECT name FROM people", "unparsable")
+	// The parser would cut the inner alias down to the outer one, which the server would not.
+	outer := strings.Repeat("a", 62)
+	for _, inner := range []string{outer + "é", `"` + outer + `é"`, `U&"` + outer + `\00e9"`, "É"} {
+		c.refuses(t, "SELECT (SELECT "+outer+" > 'm' FROM (SELECT 'a' AS "+inner+") i) FROM (SELECT ssn AS "+outer+" FROM people) o", "unparsable")
+	}
+	want(t, c.run(t, `SELECT "É" FROM (SELECT 'É' AS "É", 1 AS größe) t`), "É")
 	c.run(t, "PREPARE plain AS SELECT 'é'")
 	want(t, c.run(t, "EXECUTE plain"), "é")
 }
