@@ -105,7 +105,7 @@ func (g *generator) derived() rowSet {
 	}
 	inner := g.detached()
 	g.scope = level
-	mayRename := g.server.IsPostgres() || keyword != "" // only there does the parser of MySQL read a column list
+	mayRename := g.server != testdb.MariaDB
 	return g.aliased(rowSet{keyword + "(" + inner.sql + ")", inner.columns}, mayRename && g.chance(25))
 }
 

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -60,13 +61,20 @@ func smithDatabase(p *pair) *testdb.Database {
 		}
 	}
 	// It passes over the names that start like this. A volatile function would give answers that cannot be compared.
-	db.Exec(p.t, "UPDATE pg_proc SET proname = 'ri_fkey_' || oid WHERE provolatile = 'v' OR proname <> ALL ('{"+strings.Join(harmless, ",")+"}')")
+	db.Exec(p.t, `UPDATE pg_proc SET proname = 'ri_fkey_' || oid
+		WHERE prorettype <> 'tsm_handler'::regtype AND (provolatile = 'v' OR proname <> ALL ('{`+strings.Join(harmless, ",")+"}'))")
 	return db
 }
 
 func smithScripts(p *pair, tool install.Tool) iter.Seq[script] {
 	return func(yield func(script) bool) {
-		cmd := tool.Command(p.t.Context(), "--target="+smithDatabase(p).URL(), "--dry-run", "--exclude-catalog", "--seed="+strconv.Itoa(p.IntN(1<<30)))
+		db := smithDatabase(p)
+		probe, err := connect(p.t.Context(), db)
+		if err != nil {
+			p.t.Fatal(err)
+		}
+		defer probe.close()
+		cmd := tool.Command(p.t.Context(), "--target="+db.URL(), "--dry-run", "--exclude-catalog", "--seed="+strconv.Itoa(p.IntN(1<<30)))
 		output, err := cmd.StdoutPipe()
 		if err == nil {
 			err = cmd.Start()
@@ -81,7 +89,7 @@ func smithScripts(p *pair, tool install.Tool) iter.Seq[script] {
 			if sql.WriteString(lines.Text() + "\n"); !strings.HasSuffix(lines.Text(), ";") {
 				continue
 			}
-			if sql.Len() <= longestSmithStatement && !yield(smithScript(p, sql.String())) {
+			if sql.Len() <= longestSmithStatement && !yield(smithScript(p, probe, sql.String())) {
 				return
 			}
 			sql.Reset()
@@ -90,18 +98,34 @@ func smithScripts(p *pair, tool install.Tool) iter.Seq[script] {
 	}
 }
 
-var sample = regexp.MustCompile(`tablesample \w+ \([\d.]+\)`)
+var (
+	sample = regexp.MustCompile(`tablesample \w+ \([\d.]+\)`)
+	// SQLsmith quotes no name.
+	oddName       = regexp.MustCompile(`Odd Name|Other View|Order Note`)
+	keywordColumn = regexp.MustCompile(`select( =| from|\))`)
+)
 
-// smithScript leaves it to the server's privileges to say whether a statement touches a secret.
-func smithScript(p *pair, sql string) script {
+func smithScript(p *pair, probe session, sql string) script {
 	sql = sample.ReplaceAllString(sql, "$0 repeatable (1)")
-	planned, err := p.ask(0, script{role: bare, route: asText, statements: []statement{{sql: "EXPLAIN " + sql}}})
-	if err != nil {
-		p.t.Fatal(err)
-	}
-	made := script{role: smith, route: asText, touched: strings.HasPrefix(planned.failure, "permission denied"), statements: []statement{{sql: sql}}}
+	sql = keywordColumn.ReplaceAllString(oddName.ReplaceAllString(sql, `"$0"`), `"select"$1`)
+	made := script{role: smith, route: asText, touched: namesSecret(p, probe, sql), statements: []statement{{sql: sql}}}
 	if !strings.HasPrefix(sql, "select") || strings.Contains(sql, "for update") {
 		made.statements = []statement{{sql: "BEGIN"}, {sql: sql}, {sql: "ROLLBACK"}}
 	}
 	return made
+}
+
+// namesSecret asks the server which columns a function with this body depends on. Privileges could not tell,
+// since the server checks none in a part that it has folded away.
+func namesSecret(p *pair, probe session, sql string) bool {
+	var named answer
+	err := probe.send(p.t.Context(), statement{sql: "CREATE OR REPLACE FUNCTION probe() RETURNS void BEGIN ATOMIC " + sql + ` END;
+		SELECT relname, attname FROM pg_depend JOIN pg_class c ON c.oid = refobjid JOIN pg_attribute ON attrelid = c.oid AND attnum = refobjsubid
+		WHERE objid = 'probe'::regproc`}, asText, &named)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return slices.ContainsFunc(p.relations, func(r relation) bool {
+		return slices.ContainsFunc(r.columns, func(c column) bool { return c.secret && slices.Contains(named.results, "|"+r.name+"|"+c.name) })
+	})
 }
