@@ -69,13 +69,13 @@ func (e *Engine) connect(ctx context.Context, database string, options protocol.
 	if e.offersNoTLS.Load() {
 		encryption = nil
 	}
-	conn, err := e.logIn(ctx, password, database, withOptions(options, encryption))
+	conn, err := e.logIn(ctx, password, database, options, encryption)
 	if err != nil && strings.Contains(err.Error(), noTLSOffered) {
 		if !upstream.TLSOptional {
 			return nil, engine.Failure{Reason: "it offers no TLS, which the upstream's ssl-mode demands", Cause: err}
 		}
 		encryption = nil
-		conn, err = e.logIn(ctx, password, database, withOptions(options, encryption))
+		conn, err = e.logIn(ctx, password, database, options, encryption)
 	}
 	e.offersNoTLS.Store(err == nil && encryption == nil)
 	if refused, ok := errors.AsType[*mysql.MyError](err); ok {
@@ -89,7 +89,7 @@ func (e *Engine) connect(ctx context.Context, database string, options protocol.
 }
 
 // logIn ends with ctx, which go-mysql's handshake would outlast.
-func (e *Engine) logIn(ctx context.Context, password, database string, option client.Option) (conn *client.Conn, err error) {
+func (e *Engine) logIn(ctx context.Context, password, database string, options protocol.Options, encryption *tls.Config) (conn *client.Conn, err error) {
 	upstream := e.connection.MySQL
 	socket, err := new(net.Dialer).DialContext(ctx, upstream.Network, upstream.Address)
 	if err != nil {
@@ -107,8 +107,19 @@ func (e *Engine) logIn(ctx context.Context, password, database string, option cl
 			_ = socket.Close() // err says more
 		}
 	}()
-	dialed := func(context.Context, string, string) (net.Conn, error) { return wire.Transport(socket), nil }
-	return client.ConnectWithDialer(ctx, upstream.Network, upstream.Address, upstream.User, password, database, dialed, option)
+	login := &extendedLogin{Conn: wire.Transport(socket), asked: options.ExtendedTypes}
+	dialed := func(context.Context, string, string) (net.Conn, error) { return login, nil }
+	conn, err = client.ConnectWithDialer(ctx, upstream.Network, upstream.Address, upstream.User, password, database, dialed, withOptions(options, encryption))
+	if err != nil {
+		return nil, err
+	}
+	if e.server.HasExtendedTypes.Store(login.offered); login.asked && !login.offered {
+		return nil, engine.Failure{Reason: "it is no longer the kind of server that the client was told of; connect again"}
+	}
+	if conn.Conn.Conn == login {
+		conn.Conn.Conn = login.Conn // a session is faster on the bare one
+	}
+	return conn, nil
 }
 
 func withOptions(options protocol.Options, config *tls.Config) client.Option {

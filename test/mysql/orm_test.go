@@ -1,8 +1,11 @@
 package mysql_test
 
 import (
+	"net"
+	"strings"
 	"testing"
 
+	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -37,4 +40,21 @@ func TestDDLMayEndATransactionThatOnlyRead(t *testing.T) {
 		s.run("COMMIT")
 		r.stored(t, "00C35C,E22700FF", "SELECT group_concat(hex(content) ORDER BY content) FROM blobs")
 	})
+}
+
+func TestMariaDBsClientsLearnWhichColumnsAreJSON(t *testing.T) {
+	r := start(t, testdb.Get(t, testdb.MariaDB), setup{
+		schema: `CREATE TABLE docs (plain json, secret json); INSERT INTO docs VALUES ('[1]', '["zq7"]')`, sensitive: "docs.secret: redact",
+	})
+	client, err := testdb.MariaDB.Client(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	host, port, _ := net.SplitHostPort(r.WireAddr)
+	out, err := client.Command(t.Context(), "--no-defaults", "-h", host, "-P", port, "-uanalyst", "-p"+harness.Secret("analyst"),
+		"--column-type-info", "--table", "-e", "SELECT * FROM docs", r.db.Name).CombinedOutput()
+	plain, secret, _ := strings.Cut(string(out), "`secret`")
+	if err != nil || !strings.Contains(plain, "format=json") || strings.Contains(secret, "format=json") || strings.Contains(secret, canary) {
+		t.Errorf("%s(%v)", out, err)
+	}
 }

@@ -92,8 +92,10 @@ func (t valueType) appendFromText(out, text []byte) []byte {
 type column struct {
 	// definition is the server's. It is kept between results, since the next one often has the same.
 	definition []byte
-	name       string
-	field      wire.Field
+	// extendedSize is that of its extended type, which comes before the fixed part.
+	extendedSize int
+	name         string
+	field        wire.Field
 	valueType
 	collation uint16
 	charset   textCode
@@ -118,7 +120,7 @@ const (
 )
 
 // define reads a definition, and reports whether it is one.
-func (c *column) define(definition []byte, names textCode) bool {
+func (c *column) define(definition []byte, names textCode, extended bool) bool {
 	c.mask = nil
 	if bytes.Equal(definition, c.definition) {
 		return true
@@ -129,6 +131,10 @@ func (c *column) define(definition []byte, names textCode) bool {
 	schema := text()
 	fields.string() // the table's alias
 	table, name, origin := text(), text(), text()
+	c.extendedSize = len(fields.rest) - fixedSize
+	if extended {
+		fields.string()
+	}
 	fixed := fields.take(fixedSize)
 	if !fields.whole() {
 		return false
@@ -146,7 +152,7 @@ func (c *column) define(definition []byte, names textCode) bool {
 
 // appendMaskedDefinition describes the stand-ins, which may be NULL or longer than the values.
 func (c *column) appendMaskedDefinition(out []byte, mark bool) []byte {
-	names, fixed := c.definition[:len(c.definition)-fixedSize], c.definition[len(c.definition)-fixedSize:]
+	names, fixed := c.definition[:len(c.definition)-fixedSize-c.extendedSize], c.definition[len(c.definition)-fixedSize:]
 	if mark {
 		fields := reader{rest: names}
 		for range 5 {
@@ -155,6 +161,9 @@ func (c *column) appendMaskedDefinition(out []byte, mark bool) []byte {
 		out = appendString(append(out, names[:len(names)-len(fields.rest)]...), maskedOrigin)
 	} else {
 		out = append(out, names...)
+	}
+	if c.extendedSize > 0 {
+		out = appendString(out, "") // a stand-in is no JSON
 	}
 	out = append(out, fixed...)
 	fixed = out[len(out)-fixedSize:]

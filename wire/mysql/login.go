@@ -17,7 +17,7 @@ import (
 )
 
 // capabilities are all that a session decodes. There is no compression, session tracking, DEPRECATE_EOF,
-// query attribute or local file, and LONG_PASSWORD tells MariaDB's clients to use none of its extensions.
+// query attribute or local file, and LONG_PASSWORD tells MariaDB's clients to use none of its extensions, but for those of extended.go.
 const capabilities = mysql.CLIENT_LONG_PASSWORD | mysql.CLIENT_FOUND_ROWS | mysql.CLIENT_LONG_FLAG | mysql.CLIENT_CONNECT_WITH_DB |
 	mysql.CLIENT_IGNORE_SPACE | mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_TRANSACTIONS | mysql.CLIENT_SECURE_CONNECTION |
 	mysql.CLIENT_MULTI_STATEMENTS | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | mysql.CLIENT_PLUGIN_AUTH |
@@ -53,6 +53,9 @@ type handshake struct {
 	// hiddenPackets is how far the numbers of packets are ahead of go-mysql's count.
 	hiddenPackets uint8
 
+	// extendedTypes says that they are offered, and after the client's answer that it took them.
+	extendedTypes bool
+
 	hello  hello
 	salt   []byte
 	secret string
@@ -61,9 +64,9 @@ type handshake struct {
 }
 
 // logIn has the client prove its secret, and tells it whether admit let it in.
-func logIn(conn net.Conn, client *wire.Stream, version string, gate wire.Gate, admit func(hello) error) error {
+func logIn(conn net.Conn, client *wire.Stream, version string, extendedTypes bool, gate wire.Gate, admit func(hello) error) error {
 	client.ReadBy(time.Now().Add(wire.LoginTimeout))
-	h := &handshake{Conn: conn, client: client, gate: gate, admit: admit, certificate: gate.Certificate()}
+	h := &handshake{Conn: conn, client: client, gate: gate, admit: admit, certificate: gate.Certificate(), extendedTypes: extendedTypes}
 	collation := uint8(collationMySQL)
 	if IsMariaDB(version) {
 		collation = collationMariaDB
@@ -95,6 +98,9 @@ func (h *handshake) Read(p []byte) (int, error) {
 		packet, err := h.client.Next(headerSize + size)
 		if err != nil {
 			return 0, err
+		}
+		if h.received == nil {
+			h.extendedTypes = h.extendedTypes && asksForExtendedTypes(packet)
 		}
 		h.received = bytes.Clone(packet)
 		h.received[headerSize-1] -= h.hiddenPackets
@@ -131,6 +137,9 @@ func (h *handshake) amendGreeting(greeting []byte) []byte {
 	binary.LittleEndian.PutUint32(id, h.hello.id)
 	binary.LittleEndian.PutUint16(low, uint16(h.offered()))
 	binary.LittleEndian.PutUint16(high, uint16(h.offered()>>16))
+	if h.extendedTypes {
+		offerExtendedTypes(greeting)
+	}
 	return append(greeting[:len(greeting)-len(fields.rest)], mysql.AUTH_CACHING_SHA2_PASSWORD+"\x00"...)
 }
 
@@ -204,7 +213,9 @@ func (h *handshake) OnAuthFailure(c *server.Conn, err error) {
 // OnAuthSuccess asks for the client to be admitted.
 func (h *handshake) OnAuthSuccess(c *server.Conn) error {
 	h.hello.login.User, h.hello.login.Application = c.GetUser(), c.Attributes()["program_name"]
-	h.hello.options = Options{FoundRows: c.HasCapability(mysql.CLIENT_FOUND_ROWS), IgnoreSpace: c.HasCapability(mysql.CLIENT_IGNORE_SPACE)}
+	h.hello.options = Options{
+		FoundRows: c.HasCapability(mysql.CLIENT_FOUND_ROWS), IgnoreSpace: c.HasCapability(mysql.CLIENT_IGNORE_SPACE), ExtendedTypes: h.extendedTypes,
+	}
 	h.hello.collation, h.hello.multiStatements = c.Charset(), c.HasCapability(mysql.CLIENT_MULTI_STATEMENTS)
 
 	var err error

@@ -70,7 +70,7 @@ func (s *session) receiveStart(binary bool) (end ending, hasRows bool, err error
 		if p.isEOF() && uint64(len(s.rows.columns)) == count {
 			return end, true, nil
 		}
-		if !s.rows.add(p.payload, s.output) {
+		if !s.rows.add(p.payload, s.output, s.hello.options.ExtendedTypes) {
 			return end, false, breakdown{errBadAnswer}
 		}
 	}

@@ -34,10 +34,10 @@ func (d *description) trim() {
 }
 
 // add reports whether the payload is a column's definition.
-func (d *description) add(definition []byte, names textCode) bool {
+func (d *description) add(definition []byte, names textCode, extended bool) bool {
 	d.columns = slices.Grow(d.columns, 1)[:len(d.columns)+1]
 	c := &d.columns[len(d.columns)-1]
-	ok := c.define(definition, names)
+	ok := c.define(definition, names, extended)
 	d.fields = append(d.fields, c.field)
 	return ok
 }

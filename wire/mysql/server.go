@@ -9,6 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sqlward/sqlward/wire"
 )
@@ -22,13 +23,15 @@ type Server struct {
 	// Explain is put before a statement to get the plan that its guard reads. The guard is given
 	// a JSON array with an object for each row, in which every value is text and NULL is empty.
 	Explain string
+	// HasExtendedTypes says that the real server offered them when it was last reached, and so clients are offered them too.
+	HasExtendedTypes atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[*session]struct{}
 }
 
-// Options are the client's capabilities that change what its statements do.
-type Options struct{ FoundRows, IgnoreSpace bool }
+// Options are the client's capabilities that change what its statements do, or how their columns are described.
+type Options struct{ FoundRows, IgnoreSpace, ExtendedTypes bool }
 
 // An Upstream is an idle session on the real server, which has been told of no capability that changes the framing.
 type Upstream struct {
@@ -53,7 +56,8 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 	s := &session{owner: srv, client: wire.NewStream(conn)}
 	defer s.client.EndTLS()
 	defer s.close()
-	err := logIn(conn, s.client, srv.Version(ctx), gate, func(h hello) (err error) {
+	version := srv.Version(ctx)
+	err := logIn(conn, s.client, version, srv.HasExtendedTypes.Load(), gate, func(h hello) (err error) {
 		s.hello = h
 		s.guard, err = gate.Admit(ctx, h.login, func(terms wire.Terms) error { return s.connect(ctx, terms) })
 		return err
