@@ -80,14 +80,19 @@ func (g *Gate) Close()                          { g.closed = true }
 
 func (g *Gate) Admit(ctx context.Context, _ wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {
 	limits := wire.Limits{Rows: RowLimit, ChangedRows: RowLimit, Bytes: 1 << 10, Time: time.Hour, IdleTransaction: time.Hour}
-	if err := connect(wire.Terms{Limits: &limits, MayWrite: g.MayWrite, MarkMasks: !g.MayWrite, Welcome: context.WithoutCancel(ctx)}); err != nil {
+	if err := connect(wire.Terms{Limits: &limits, MayWrite: g.MayWrite, MayMigrate: g.MayWrite, MarkMasks: !g.MayWrite, Welcome: context.WithoutCancel(ctx)}); err != nil {
 		return nil, errRefused
 	}
 	g.Admitted = true
 	return g, nil
 }
 
-func (g *Gate) Judge(_ context.Context, request wire.Request) (wire.Statement, error) {
+func (g *Gate) Judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
+	if schema := request.Uncommitted; schema != nil && schema.Read != nil {
+		if err := schema.Read(ctx, []wire.OwnQuery{{SQL: "SELECT 1", Row: func([][]byte) {}}}); err != nil {
+			return nil, err
+		}
+	}
 	statement := g.Statements.Find(request.SQL)
 	if statement == nil || statement.Order.Write && !g.MayWrite {
 		return nil, errRefused

@@ -35,7 +35,7 @@ var guards = []guard{
 	{"windows without keys", my, "policy/bind_window.go", "if !sc.windows.keyless {", "if true {"},
 	{"unlisted functions", pg, "policy/grant.go", "return j.role.Mode != Strict && slices.ContainsFunc(j.role.Functions", "return true || slices.ContainsFunc(j.role.Functions"},
 	{"storing a guess", pg, "policy/judge.go", "case b.unlessApproved != nil:", "case false:"},
-	{"error scrubbing", pg, "wire/postgres/errors.go", "r.ErrorResponse = safe", ""},
+	{"error scrubbing", pg, "wire/postgres/report.go", "r.ErrorResponse = safe", ""},
 	{"plan rebuilding", pg, "policy/bind_statement.go", "if !b.touchesHidden() {", "if true {"},
 	{"read-only sessions", pg, "proxy/postgres/upstream.go", "default_transaction_read_only", "enable_seqscan"},
 }

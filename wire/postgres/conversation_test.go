@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -53,6 +54,7 @@ var vocabulary = standin.Vocabulary{
 	'y': {
 		SQL: "UPDATE t SET id = id WHERE id = '2' RETURNING id, secret", Order: wire.Order{Write: true, ChangesIndirectly: true}, Changes: 1, Rows: 1, Masked: true,
 	},
+	'S': {SQL: "ALTER TABLE t ALTER plain DROP DEFAULT", Order: wire.Order{Write: true, Steps: []wire.Step{{Op: wire.OpSchemaChange}}}},
 
 	'b': {SQL: "begin", Order: does(wire.OpBegin, "", "")},
 	'c': {SQL: "commit", Order: does(wire.OpCommit, "", "")},
@@ -117,6 +119,7 @@ var conversations = []string{
 	standin.Script(queries("M"), parse("s", "#p"), sync, bind("", "s"), describe("P", ""), execute("", 0), run("#A"), run("#P"), sync),
 	standin.Script(queries("b?y"), queries("r"), parse("", "#j"), bind("c", ""), run("#F"), sync),
 	standin.Script(queries("b"), parse("s", "#m"), bind("c", "s"), run("#F"), sync, "F\x00\x00\x00\x01", "dx", "c", queries("r")),
+	standin.Script(query("#S;#w;#S"), query("#S;#x"), run("#S"), run("#m"), sync),
 }
 
 func frame(message []byte) []byte {
@@ -158,6 +161,12 @@ func newRig() *rig {
 	r := &rig{}
 	r.prover, _ = scram.SHA256.NewClient("", standin.Password, "")
 	r.server.Explain = "EXPLAIN "
+	r.server.SplitMigration = func(text string) []string {
+		if statements := strings.Split(text, ";"); len(statements) > 1 && statements[0] == vocabulary['S'].SQL {
+			return statements
+		}
+		return nil
+	}
 	r.server.Connect = func(context.Context, wire.Terms) (*postgres.Upstream, error) {
 		return &postgres.Upstream{
 			Conn: r.upstream, Parameters: map[string]string{"server_encoding": "UTF8"}, Cancel: func(context.Context) error { return nil },

@@ -16,7 +16,7 @@ var binaryCopyTrailer = []byte{0xff, 0xff}
 func (s *session) appendCopyData(out []byte, p *portal, message []byte) (_ []byte, counts bool, err error) {
 	format := p.statement.Order().Copy
 	if format == nil {
-		return nil, false, errBadRow
+		return nil, false, errBadAnswer
 	}
 	first := !s.page.copyStarted
 	s.page.copyStarted = true
@@ -53,7 +53,7 @@ func (f *rowFilter) appendLine(out, line []byte, format *wire.CopyFormat) ([]byt
 		f.value, size = decode(f.value[:0], line, format)
 		field, last := line[:size], i == len(f.columns)-1
 		if last != (size == len(line)) {
-			return nil, errBadRow
+			return nil, errBadAnswer
 		}
 		if f.columns[i].mask == nil || string(field) == format.Null {
 			out = append(out, field...)

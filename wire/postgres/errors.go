@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -90,60 +89,10 @@ func sendFatal(client *wire.Stream, err error) error {
 	return err
 }
 
-// A report is an ErrorResponse or a NoticeResponse from the server.
-type report struct{ pgproto3.ErrorResponse }
+// errFailed unwinds the handling of a message once the client has been sent an error.
+var errFailed = errors.New("the statement failed")
 
-// maxReportSize cuts short an error that quotes a huge value.
-const maxReportSize = 64 << 10
+// A breakdown ends the session.
+type breakdown struct{ error }
 
-// readReport takes the next message, of the given size, and decodes the fields that fit.
-func readReport(server *wire.Stream, size int) (*report, error) {
-	message, err := server.Next(min(size, maxReportSize))
-	if err != nil {
-		return nil, err
-	}
-	body := message[headerSize:]
-	if size > maxReportSize {
-		body = []byte(strings.ToValidUTF8(strings.TrimRight(string(body), "\x00"), "") + "\x00\x00")
-	}
-	var r report
-	if err := r.Decode(body); err != nil {
-		return nil, err
-	}
-	return &r, server.Discard(size - len(message))
-}
-
-func (r *report) fatal() bool {
-	return r.SeverityUnlocalized == "FATAL" || r.SeverityUnlocalized == "PANIC"
-}
-
-// plainStates are the SQLSTATEs, or classes of them, whose built-in messages name objects and never quote a value.
-var plainStates = map[string]bool{
-	"08": true, "0A": true, "21": true, "23": true, "25": true, "26": true, "34": true, "3B": true, "40": true, "44": true,
-	"53": true, "55": true, "57": true,
-	"22001": true, "22012": true, "42501": true, "42803": true, "42804": true, "428C9": true, "42P03": true, "42P05": true,
-	"42P07": true, "42P10": true,
-}
-
-// scrub keeps the code and the objects' names, and drops any text that could quote a stored value.
-func (r *report) scrub() {
-	fromFunction := r.Where != "" || r.InternalQuery != ""
-	pointsAtClientText := r.Position > 0 && !fromFunction
-	if pointsAtClientText || r.aboutParameter() {
-		return
-	}
-	safe := pgproto3.ErrorResponse{Severity: r.Severity, SeverityUnlocalized: r.SeverityUnlocalized, Code: r.Code, Message: wire.Withheld}
-	if !fromFunction && len(r.Code) == 5 && (plainStates[r.Code] || plainStates[r.Code[:2]]) {
-		safe.Message, safe.Routine = r.Message, r.Routine
-		safe.SchemaName, safe.TableName, safe.ColumnName, safe.ConstraintName = r.SchemaName, r.TableName, r.ColumnName, r.ConstraintName
-	}
-	r.ErrorResponse = safe
-}
-
-// aboutParameter reports whether the server failed to read a value that the client bound.
-func (r *report) aboutParameter() bool {
-	_, number, found := strings.Cut(r.Where, " parameter $")
-	number, _, _ = strings.Cut(number, " ")
-	_, err := strconv.Atoi(number)
-	return found && err == nil && (strings.HasPrefix(r.Where, "unnamed portal ") || strings.HasPrefix(r.Where, "portal "))
-}
+func (b breakdown) Unwrap() error { return b.error }

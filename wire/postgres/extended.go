@@ -198,25 +198,3 @@ func (s *session) flush(ctx context.Context) error {
 	}
 	return s.client.Flush()
 }
-
-// endsBatch reports whether the client has already sent its Sync, with no statement but this one before it.
-func (s *session) endsBatch(statementName string) bool {
-	for rest := s.client.Buffered(); len(rest) >= headerSize; {
-		size := messageSize(rest)
-		if size < headerSize || size > len(rest) {
-			return false
-		}
-		switch fields := fieldsOf(rest[:size]); rest[0] {
-		case msgSync:
-			return true
-		case msgBind:
-			if fields.cstring(); keyOf(fields.cstring()) != statementName {
-				return false
-			}
-		case msgParse, msgQuery:
-			return false
-		}
-		rest = rest[size:]
-	}
-	return false
-}

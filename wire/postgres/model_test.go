@@ -129,7 +129,9 @@ var ownStatements = map[string]*standin.Statement{
 func (m *model) recognize(sql string, own bool) *standin.Statement {
 	statement := vocabulary.Find(sql)
 	if word, rest, _ := strings.Cut(sql, " "); statement == nil && own && (word != "EXPLAIN" || vocabulary.Find(rest) != nil) {
-		statement = ownStatements[word]
+		if statement = ownStatements[word]; strings.HasPrefix(rest, "TO ") {
+			statement = ownStatements["RELEASE"] // nothing since its savepoint matters here
+		}
 	}
 	if statement == nil {
 		m.t.Fatalf("the server was sent %q, which the guard does not allow", sql)

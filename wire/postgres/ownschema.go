@@ -27,9 +27,16 @@ func (s *session) readInTransaction(ctx context.Context, queries []wire.OwnQuery
 
 func cellsOf(row []byte) [][]byte {
 	fields := fieldsOf(row)
-	cells := make([][]byte, fields.uint16())
+	cells := make([][]byte, min(fields.uint16(), len(row)/4))
 	for i := range cells {
 		cells[i], _ = fields.cell()
 	}
 	return cells
+}
+
+func (s *session) reloadSchema(ctx context.Context) {
+	if s.schemaToReload {
+		s.schemaToReload = false
+		s.guard.SchemaChanged(ctx)
+	}
 }

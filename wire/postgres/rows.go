@@ -16,8 +16,6 @@ import (
 // nullSize stands for the length of NULL.
 const nullSize = -1
 
-var errBadRow = errors.New("the database sent a row that does not match its description")
-
 // A rowFilter is what is done to the rows of one portal.
 type rowFilter struct {
 	// checked says that the guard has accepted the description. No row passes before that.
@@ -115,7 +113,7 @@ func (s *session) onRow(reply *expected, size int) error {
 		s.server.Skip(size)
 		return nil
 	case reply.portal == nil || !reply.portal.rows.checked:
-		return errBadRow
+		return errBadAnswer
 	}
 	err = s.relayRows(reply.portal)
 	if refusal, stopped := errors.AsType[*wire.Refusal](err); stopped {
@@ -192,20 +190,20 @@ func firstCell(row []byte) []byte {
 // It does without a reader, which would double its time.
 func appendMasked(out, message []byte, at int, columns []column) ([]byte, error) {
 	if len(message) < at+2 || int(binary.BigEndian.Uint16(message[at:])) != len(columns) {
-		return nil, errBadRow
+		return nil, errBadAnswer
 	}
 	at += 2
 	copied := 0
 	for i := range columns {
 		if len(message) < at+4 {
-			return nil, errBadRow
+			return nil, errBadAnswer
 		}
 		cell, size := at, int(int32(binary.BigEndian.Uint32(message[at:])))
 		if at += 4; size == nullSize {
 			continue
 		}
 		if size < 0 || size > len(message)-at {
-			return nil, errBadRow
+			return nil, errBadAnswer
 		}
 		if at += size; columns[i].mask != nil {
 			out = columns[i].appendCell(append(out, message[copied:cell]...), message[cell+4:at])
@@ -213,7 +211,7 @@ func appendMasked(out, message []byte, at int, columns []column) ([]byte, error)
 		}
 	}
 	if at != len(message) {
-		return nil, errBadRow
+		return nil, errBadAnswer
 	}
 	return append(out, message[copied:]...), nil
 }

@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/wire"
@@ -56,38 +55,18 @@ func (s *session) newPortal(text string, judged wire.Statement) (*portal, error)
 	return p, nil
 }
 
-// refuse records that a judged statement did not get to run, and returns why.
-func (s *session) refuse(p *portal, err error) error {
-	p.source().statement.Finish(outcomeOf(p, err))
-	return err
-}
-
-func outcomeOf(p *portal, err error) wire.Outcome {
-	outcome := wire.Outcome{Text: p.text}
-	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
-		outcome.Refusal = refusal
-	} else if own, ok := errors.AsType[*serverError](err); ok {
-		outcome.ServerError = own.state
-	} else if errors.Is(err, errFailed) {
-		outcome.ServerError = stateInFailedBlock
-	} else {
-		outcome.ServerError = stateConnectionFailure
-	}
-	return outcome
-}
-
 // checkPlan has the guard judge the plan that the server makes for these values.
 func (s *session) checkPlan(ctx context.Context, p *portal, paramTypes []uint32, values []byte) error {
 	order := p.statement.Order()
 	if !order.NeedsPlan {
 		return nil
 	}
-	text, shift := p.text, utf8.RuneCountInString(s.explain)
+	text, shift := p.text, utf8.RuneCountInString(s.owner.Explain)
 	if order.Inner != "" {
 		text, shift = order.Inner, hidePosition
 	}
 	var plan []byte
-	s.parseOwn(s.explain+text, paramTypes, expected{portal: p, shift: shift})
+	s.parseOwn(s.owner.Explain+text, paramTypes, expected{portal: p, shift: shift})
 	s.executeOwn(values, expected{portal: p, shift: shift, value: &plan})
 	if err := s.await(ctx); err != nil {
 		return err
@@ -134,13 +113,6 @@ func (s *session) run(ctx context.Context, p *portal, message []byte, paged bool
 	}
 	s.release(confined)
 	return nil
-}
-
-// queuedOnlyFor reports whether every reply that is owed is to a message of our own, or to one that readies a portal.
-func (s *session) queuedOnlyFor(p *portal) bool {
-	return !slices.ContainsFunc(s.queue, func(reply expected) bool {
-		return !reply.own && reply.portal != p && (reply.statement == nil || reply.statement.judged != p.statement)
-	})
 }
 
 // start gets the guard's last word, and for COPY the description that its output lacks.

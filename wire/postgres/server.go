@@ -1,15 +1,15 @@
 // Package postgres speaks PostgreSQL's wire protocol to a client, and relays to the server what a guard allows.
 //
 // One goroutine runs a session. It forwards the client's messages and queues the reply that each one expects
-// (extended.go, simple.go), then reads the server's replies against that queue (replies.go), masking rows as they
-// pass (rows.go). A read costs one round trip. Anything that changes the session waits for the server's word first.
+// (simple.go, extended.go, queue.go), then reads the server's replies against that queue (replies.go), masking rows as
+// they pass (rows.go). A read costs one round trip. Anything that changes the session waits for the server's word first,
+// and what the server would commit at a Sync is settled in batch.go.
 package postgres
 
 import (
 	"context"
 	"crypto/rand"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -27,8 +27,7 @@ type Server struct {
 	SplitMigration func(text string) []string
 
 	verifiers verifiers
-	mu        sync.Mutex
-	watches   map[cancelKey]*wire.Watch
+	watches   wire.Watches[cancelKey]
 }
 
 // An Upstream is an idle session on the real server, read-only by default.
@@ -58,7 +57,7 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 		return sendFatal(client, err)
 	}
 	if hello.cancel != nil {
-		srv.cancel(*hello.cancel)
+		srv.watches.Cancel(*hello.cancel)
 		return nil
 	}
 	if err := srv.verifiers.authenticate(client, gate, hello.login, channelBinding(certificate)); err != nil {
@@ -84,10 +83,9 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 	defer context.AfterFunc(ctx, func() { _ = upstream.Conn.Close() })()
 	defer context.AfterFunc(terms.Welcome, client.Dismiss)()
 
-	s := newSession(client, upstream, guard, terms, srv.Explain)
-	s.splitMigration = srv.SplitMigration
-	key := srv.register(upstream.ProcessID, hello.minorVersion, s.watch)
-	defer srv.unregister(key)
+	s := newSession(srv, client, upstream, guard, terms)
+	key := newCancelKey(upstream.ProcessID, hello.minorVersion)
+	defer srv.watches.Add(key, s.watch)()
 	s.welcome(upstream.Parameters, key)
 	return s.serve(ctx)
 }
@@ -105,33 +103,11 @@ func (s *session) welcome(parameters map[string]string, key cancelKey) {
 	send(s.client, &pgproto3.ReadyForQuery{TxStatus: statusIdle})
 }
 
-func (srv *Server) register(processID uint32, minorVersion uint16, watch *wire.Watch) cancelKey {
+func newCancelKey(processID uint32, minorVersion uint16) cancelKey {
 	secret := make([]byte, 4)
 	if minorVersion >= 2 {
 		secret = make([]byte, 32)
 	}
 	_, _ = rand.Read(secret) // never fails
-	key := cancelKey{processID, string(secret)}
-	srv.mu.Lock()
-	defer srv.mu.Unlock()
-	if srv.watches == nil {
-		srv.watches = map[cancelKey]*wire.Watch{}
-	}
-	srv.watches[key] = watch
-	return key
-}
-
-func (srv *Server) unregister(key cancelKey) {
-	srv.mu.Lock()
-	defer srv.mu.Unlock()
-	delete(srv.watches, key)
-}
-
-func (srv *Server) cancel(key cancelKey) {
-	srv.mu.Lock()
-	watch := srv.watches[key]
-	srv.mu.Unlock()
-	if watch != nil {
-		watch.Cancel()
-	}
+	return cancelKey{processID, string(secret)}
 }

@@ -12,28 +12,15 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
-// errFailed unwinds the handling of a message once the client has been sent an error.
-var errFailed = errors.New("the statement failed")
-
-// A breakdown ends the session.
-type breakdown struct{ error }
-
-func (b breakdown) Unwrap() error { return b.error }
-
-// maxUnanswered bounds what is sent while replies are owed. It fits any socket buffer, so that
-// a write to the server can never block while the server is blocked writing to us.
-const maxUnanswered = 8 << 10
-
 // maxOtherMessage is the server's own bound on the messages that hold only names.
 const maxOtherMessage = 10_000
 
 type session struct {
+	owner          *Server
 	client, server *wire.Stream
 	watch          *wire.Watch
 	guard          wire.Guard
 	terms          wire.Terms
-	explain        string
-	splitMigration func(text string) []string
 	// ownName names our own statement, portal and savepoint. No client can guess it.
 	ownName string
 
@@ -55,26 +42,9 @@ type session struct {
 	preparedText func(string) (string, bool)
 }
 
-// A batch is one Query, or the messages up to a Sync.
-type batch struct {
-	simple bool
-	// failed says that the client has been sent an error. What follows is skipped.
-	failed bool
-	// serverFailed says that the server has met an error too.
-	serverFailed bool
-	// unsynced says that the server has had extended messages since its last ReadyForQuery.
-	unsynced bool
-	// streaming says that a queued statement could still be stopped by a limit.
-	streaming bool
-	// stepping says that a queued statement changes how later ones are judged or run.
-	stepping bool
-	// tentative says that something was done which must not commit if a later statement is stopped.
-	tentative bool
-}
-
-func newSession(client *wire.Stream, upstream *Upstream, guard wire.Guard, terms wire.Terms, explain string) *session {
+func newSession(owner *Server, client *wire.Stream, upstream *Upstream, guard wire.Guard, terms wire.Terms) *session {
 	s := &session{
-		client: client, server: wire.NewStream(upstream.Conn), guard: guard, terms: terms, explain: explain,
+		owner: owner, client: client, server: wire.NewStream(upstream.Conn), guard: guard, terms: terms,
 		ownName: "sqlward_" + rand.Text(),
 		names:   newNames(upstream.Parameters["server_encoding"]),
 		path:    searchPath{current: upstream.SearchPath, initial: upstream.SearchPath},
@@ -214,11 +184,6 @@ func (s *session) readMessage(kind byte, size int) ([]byte, error) {
 		s.setStatement("", nil) // it may have been meant to replace the unnamed one
 	}
 	return nil, s.refuseUnjudged("", refusal)
-}
-
-func (s *session) refuseUnjudged(text string, refusal *wire.Refusal) error {
-	s.guard.Refused(text, refusal)
-	return refusal
 }
 
 // report sends the client a refusal, after the replies that come before it, and makes the server

@@ -23,7 +23,7 @@ func (s *session) query(ctx context.Context, message []byte) error {
 	s.setStatement("", nil)
 	s.setPortal("", nil)
 	if s.terms.MayMigrate {
-		if statements := s.splitMigration(text); statements != nil {
+		if statements := s.owner.SplitMigration(text); statements != nil {
 			return s.migrate(ctx, statements)
 		}
 	}
@@ -50,17 +50,21 @@ func (s *session) runText(ctx context.Context, text string, message []byte) erro
 	return s.run(ctx, p, message, false)
 }
 
-// closeBatch ends extended messages that the client left without a Sync. Behind them, PostgreSQL 18 would
-// report a transaction block that the next Sync commits.
-func (s *session) closeBatch(ctx context.Context) error {
-	if !s.unsynced {
-		return nil
+// migrate runs the statements of one Query in turn, in one transaction as the server would.
+// Each is judged alone, against the schema that those before it have made.
+func (s *session) migrate(ctx context.Context, statements []string) error {
+	for _, text := range statements {
+		if s.withheld != nil {
+			s.client.Write(s.withheld)
+			s.withheld = nil
+		}
+		message := setLength(appendStrings([]byte{msgQuery, 0, 0, 0, 0}, text))
+		if err := s.runText(ctx, text, message); err != nil {
+			return err
+		}
+		if err := s.await(ctx); err != nil {
+			return err
+		}
 	}
-	if err := s.sync(ctx); err != nil {
-		return err
-	}
-	if s.status == statusIdle {
-		s.endTransaction()
-	}
-	return s.await(ctx)
+	return nil
 }

@@ -1,11 +1,6 @@
 package postgres
 
-import (
-	"context"
-	"errors"
-
-	"github.com/sqlward/sqlward/wire"
-)
+import "github.com/sqlward/sqlward/wire"
 
 // The states of a transaction, as ReadyForQuery gives them.
 const (
@@ -169,77 +164,4 @@ func (s *session) endTransaction() {
 	}
 	s.closePortals(true)
 	s.path.mayRevert()
-}
-
-// ready ends a batch: it commits or rolls back what the server would at this point, and tells the client the state.
-func (s *session) ready(ctx context.Context) error {
-	if s.ownBlock || s.tentative && s.streaming {
-		if err := s.report(ctx, s.await(ctx)); err != nil {
-			return err
-		}
-	}
-	if s.ownBlock && !s.failed {
-		if err := s.report(ctx, s.commitOwnBlock(ctx)); err != nil {
-			return err
-		}
-	}
-	if err := s.sync(ctx); err != nil {
-		return err
-	}
-	if s.ownBlock && s.status != statusIdle {
-		s.sendOwn(msgClose, targetPortal, s.ownName, expected{}) // it is left behind if it was what failed
-		s.own("ROLLBACK")
-		if err := s.sync(ctx); err != nil {
-			return err
-		}
-		if s.status != statusIdle {
-			return breakdown{errors.New("the database did not roll back")}
-		}
-	}
-	if !s.failed && s.withheld != nil {
-		s.client.Write(s.withheld)
-	}
-	if err := s.settle(ctx); err != nil {
-		return err
-	}
-	s.batch, s.justCommitted = batch{}, false
-	s.client.Write(append(s.scratch[:0], msgReadyForQuery, 0, 0, 0, 5, s.status))
-	return nil
-}
-
-// sync brings the server to ReadyForQuery. A statement stopped on the way leaves one more message to send.
-func (s *session) sync(ctx context.Context) error {
-	for s.unsynced || len(s.queue) > 0 {
-		if s.unsynced {
-			s.forward(syncMessage, expected{sent: msgSync})
-		}
-		if err := s.await(ctx); err != nil && !errors.Is(err, errFailed) {
-			return err
-		}
-	}
-	return nil
-}
-
-// settle catches up with what the batch did to the session, before the client can send more.
-func (s *session) settle(ctx context.Context) error {
-	if s.status == statusIdle {
-		s.endTransaction()
-		s.path.unsettled = false
-	}
-	s.reloadSchema(ctx)
-	if !s.path.stale {
-		return nil
-	}
-	s.batch = batch{simple: true}
-	if err := s.readSearchPath(ctx); !errors.Is(err, errFailed) {
-		return err
-	}
-	return s.sync(ctx)
-}
-
-func (s *session) reloadSchema(ctx context.Context) {
-	if s.schemaToReload {
-		s.schemaToReload = false
-		s.guard.SchemaChanged(ctx)
-	}
 }

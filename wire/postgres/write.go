@@ -47,14 +47,12 @@ func (s *session) runWrite(ctx context.Context, p *portal, message []byte, paged
 	if err := s.sendRun(ctx, message, expected{portal: p, completion: &done}); err != nil {
 		return s.refuse(p, err) // it was recorded as started
 	}
-	if err := s.await(ctx); err != nil && done.message != nil {
-		return s.refuse(p, err) // it completed, so nothing else records the failure that followed
-	} else if err != nil {
-		return err
+	err := s.await(ctx)
+	if done.message == nil {
+		return err // it did not complete, and the failure is recorded
 	}
 	changed := changedByTag(done.message, order)
-	var err error
-	if counted {
+	if counted && err == nil {
 		s.ownValue(changedSoFar, &after)
 		var byCount int64
 		byCount, err = s.changedBetween(ctx, &before, &after)
