@@ -4,12 +4,22 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // applyRules finds every sensitive column of the tables. Those of a view are found when it is traced.
 func (s *Schema) applyRules() {
+	named := map[string][]*Relation{}
+	for _, relation := range s.catalog.Relations {
+		key := caseless(relation.Name)
+		named[key] = append(named[key], relation)
+	}
 	for _, rule := range s.rules {
-		s.apply(rule)
+		if hasWildcard(rule.Column.Table) {
+			s.apply(rule, s.catalog.Relations)
+		} else {
+			s.apply(rule, named[caseless(rule.Column.Table)])
+		}
 	}
 	ruled := maps.Clone(s.secrets)
 	for _, table := range s.catalog.Relations {
@@ -17,11 +27,14 @@ func (s *Schema) applyRules() {
 	}
 }
 
+// caseless is the same for names that strings.EqualFold takes as equal.
+func caseless(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+
 // apply labels the columns that a rule matches, and closes what it should have matched.
-func (s *Schema) apply(rule SensitiveRule) {
+func (s *Schema) apply(rule SensitiveRule, candidates []*Relation) {
 	var lacking []*Relation
 	matched := false
-	for _, relation := range s.catalog.Relations {
+	for _, relation := range candidates {
 		if relation.System || !rule.Column.table().covers(s.catalog.Database, relation.Schema, relation.Name) {
 			continue
 		}
