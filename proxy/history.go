@@ -99,6 +99,9 @@ func termsOf(role *config.Role, connection *config.Connection, access sharing.Ac
 	for _, rule := range access.Rules(connection) {
 		terms.Masked = append(terms.Masked, rule.Column.String()+" ("+string(rule.Mask)+")")
 	}
+	if connection.DetectSensitive {
+		terms.Masked = append(terms.Masked, "whatever looks sensitive")
+	}
 	for _, column := range grants.Reveal {
 		terms.Revealed = append(terms.Revealed, column.String())
 	}

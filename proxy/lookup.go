@@ -92,28 +92,3 @@ func (s *Server) Activity(ctx context.Context, connection string) ([]Activity, e
 	}
 	return sessions, nil
 }
-
-// An Inspection is a direct look at a database, for the person who sets sqlward up. No policy applies to it.
-type Inspection struct {
-	engine.Inspector
-	Catalog *policy.Catalog
-}
-
-// Inspect connects to a connection's default database and reads its catalog.
-func Inspect(ctx context.Context, connection *config.Connection) (*Inspection, error) {
-	e, err := NewEngine(connection)
-	if err != nil {
-		return nil, err
-	}
-	inspector, err := e.Inspect(ctx, e.DefaultDatabase())
-	if err != nil {
-		return nil, err
-	}
-	catalog, err := engine.LoadCatalog(ctx, inspector)
-	if err != nil {
-		inspector.Close()
-		return nil, err
-	}
-	catalog.IsDefault = true
-	return &Inspection{inspector, catalog}, nil
-}

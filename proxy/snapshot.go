@@ -76,7 +76,7 @@ func (t *tracker) newSnapshot(from sources) *snapshot {
 	}
 	access := from.shared.Connections[name]
 	s.within = access.Within()
-	s.schema = policy.NewSchema(t.connection.engine.Dialect(), from.catalog.Catalog, access.Rules(configured))
+	s.schema = policy.NewSchema(t.connection.engine.Dialect(), from.catalog.Catalog, append(access.Rules(configured), from.catalog.detected...))
 	s.closed, s.problems = s.schema.Closed(), s.schema.Problems()
 	return s
 }

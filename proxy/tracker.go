@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/detect"
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
@@ -38,12 +39,15 @@ type tracker struct {
 	inspector   engine.Inspector
 	idle        *time.Timer
 	follower    engine.Follower
+	detector    detect.Detector
 }
 
 // A loadedCatalog has either a catalog or the reason why there is none.
 type loadedCatalog struct {
 	*policy.Catalog
-	failure *policy.Refusal
+	// detected are the rules for its columns that look sensitive.
+	detected []policy.SensitiveRule
+	failure  *policy.Refusal
 }
 
 func newTracker(c *connection, database string) *tracker {
@@ -60,6 +64,9 @@ func (t *tracker) reload(last *loadedCatalog) *loadedCatalog {
 	c, next := t.connection, &loadedCatalog{}
 	err := t.inspect(c.life, func(ctx context.Context, inspector engine.Inspector) (err error) {
 		next.Catalog, err = t.follower.Current(ctx, inspector)
+		if err == nil && (last == nil || next.Catalog != last.Catalog) {
+			next.detected = t.detectSensitive(ctx, next.Catalog, inspector)
+		}
 		return err
 	})
 	switch {

@@ -65,7 +65,7 @@ func (t *tracker) branchOn(cfg *config.Config, catalog *loadedCatalog, access sh
 		return b
 	}
 	name := t.connection.config.Name
-	schema := policy.NewSchema(t.connection.engine.Dialect(), catalog.Catalog, access.Rules(cfg.Connection(name)))
+	schema := policy.NewSchema(t.connection.engine.Dialect(), catalog.Catalog, append(access.Rules(cfg.Connection(name)), catalog.detected...))
 	var roles []*policy.Role
 	for _, role := range cfg.Roles {
 		if grants := role.On(name); grants != nil {

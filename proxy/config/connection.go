@@ -27,6 +27,8 @@ type Connection struct {
 	// Listen is the host and port for wire clients, or empty for none.
 	Listen    string
 	Sensitive []policy.SensitiveRule
+	// DetectSensitive also masks the columns that look sensitive, whenever they appear.
+	DetectSensitive bool
 	// StartsOff says that it is not shared until a person turns it on.
 	StartsOff bool
 	// FixedPassword is the value of the password key.
@@ -48,11 +50,11 @@ func (c *Connection) Password(ctx context.Context) (password string, ok bool, er
 // RunsCommand reports whether the connection has a password_command.
 func (c *Connection) RunsCommand() bool { return c.passwordCommand != nil }
 
-// SameUpstream reports whether two connections reach the same database in the same way.
+// SameUpstream reports whether two connections reach and read the same database in the same way.
 func (c *Connection) SameUpstream(other *Connection) bool {
 	a, b := c.passwordCommand, other.passwordCommand
 	sameCommand := a == b || a != nil && b != nil && a.dir == b.dir && slices.Equal(a.argv, b.argv)
-	return c.Upstream == other.Upstream && c.FixedPassword == other.FixedPassword && sameCommand
+	return c.Upstream == other.Upstream && c.FixedPassword == other.FixedPassword && sameCommand && c.DetectSensitive == other.DetectSensitive
 }
 
 func (b *builder) readConnections(v value) {
@@ -71,6 +73,7 @@ func (b *builder) readConnection(e entry) *Connection {
 		"upstream":         c.readUpstream,
 		"listen":           func(v value) { c.Listen = b.readListen(v) },
 		"sensitive":        c.readSensitive,
+		"detect_sensitive": func(v value) { c.DetectSensitive = v.boolean() },
 		"shared":           func(v value) { c.StartsOff = !v.boolean() },
 		"password":         func(v value) { c.FixedPassword = readSecret(v) },
 		"password_command": func(v value) { c.passwordCommand = readPasswordCommand(v) },

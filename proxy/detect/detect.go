@@ -3,6 +3,7 @@
 package detect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ const (
 	BirthDate   Kind = "date of birth"
 	Pay         Kind = "pay"
 	IPAddress   Kind = "IP address"
+	PersonName  Kind = "person's name"
+	Address     Kind = "street address"
 	// Document is JSON that holds one of the others.
 	Document Kind = "JSON with sensitive fields"
 )
@@ -50,82 +53,32 @@ type Sampler interface {
 	Sample(ctx context.Context, table *policy.Relation, columns []string, rows int) ([][]string, error)
 }
 
-const sampleRows = 50
-
-// A place is one column, by its index in its table.
-type place struct {
-	table  *policy.Relation
-	column int
+// Tables lists those of a catalog that hold data of their own, in order. Masks follow the data into views and partitions.
+func Tables(catalog *policy.Catalog) []*policy.Relation {
+	tables := slices.DeleteFunc(slices.Clone(catalog.Relations), func(r *policy.Relation) bool {
+		return r.System || r.IsView() || r.Kind == policy.Sequence || r.PartitionOf != nil
+	})
+	slices.SortFunc(tables, func(a, b *policy.Relation) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
+	})
+	return tables
 }
 
-// Search examines tables. Once ctx ends it samples no more, and goes on by names and types.
-// Views and partitions need no search, since masks follow the data into them.
-func Search(ctx context.Context, tables []*policy.Relation, sampler Sampler) Report {
-	var report Report
-	links := foreignKeyLinks(tables)
-	kinds := map[place]Kind{}
-	for _, table := range tables {
-		undecided := judgeNames(table, links, kinds)
-		if err := judgeSample(ctx, table, undecided, sampler, kinds); err != nil {
-			report.Unsampled = append(report.Unsampled, fmt.Errorf("%s: %w", table.QualifiedName(), err))
-		}
+// Rules masks the findings. The wildcard in each keeps it from closing a namesake that lacks its column.
+func (r Report) Rules() []policy.SensitiveRule {
+	rules := make([]policy.SensitiveRule, len(r.Findings))
+	for i, f := range r.Findings {
+		rules[i] = policy.SensitiveRule{Column: policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}, Mask: f.Mask}
 	}
-	spread(kinds, links)
-	for _, table := range tables {
-		for i, column := range table.Columns {
-			if kind := kinds[place{table, i}]; kind != "" {
-				mask := maskFor(kind, len(links[place{table, i}]) > 0)
-				report.Findings = append(report.Findings, Finding{Table: table, Column: column.Name, Kind: kind, Mask: mask})
-			}
-		}
-	}
-	return report
+	return rules
 }
 
-// judgeNames records the columns that their name or type gives away, and lists those that only values could.
-func judgeNames(table *policy.Relation, links map[place][]place, kinds map[place]Kind) (undecided []int) {
-	for i, column := range table.Columns {
-		storage := storageOf(column)
-		isKey := len(links[place{table, i}]) > 0 || slices.Contains(table.PrimaryKey, i)
-		kind := kindOfName(table.Name, column.Name, storage)
-		switch {
-		case column.Generated && len(column.GeneratedFrom) > 0 && kind == "":
-			// It is masked if its sources are.
-		case isKey && storage&(number|uuid) != 0 && kind != NationalID && kind != Token:
-			// A surrogate key tells nothing, whatever it is called, and joins need it.
-		case kind != "":
-			kinds[place{table, i}] = kind
-		case storage == network:
-			kinds[place{table, i}] = IPAddress
-		case storage&(text|document) != 0:
-			undecided = append(undecided, i)
-		}
+// Warning is empty if every table could be sampled.
+func (r Report) Warning() string {
+	if len(r.Unsampled) == 0 {
+		return ""
 	}
-	return undecided
-}
-
-func judgeSample(ctx context.Context, table *policy.Relation, columns []int, sampler Sampler, kinds map[place]Kind) error {
-	// Reading a foreign table would reach another system.
-	if len(columns) == 0 || table.Kind == policy.ForeignTable {
-		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	rows, err := sampler.Sample(ctx, table, table.ColumnNames(columns), sampleRows)
-	if err != nil {
-		return err
-	}
-	for i, column := range columns {
-		values := make([]string, len(rows))
-		for j, row := range rows {
-			values[j] = row[i]
-		}
-		if kind := kindOfValues(values); kind != "" {
-			kinds[place{table, column}] = kind
-		}
-	}
-	return nil
+	return fmt.Sprintf("%d of the tables could not be sampled, so only names and types were judged there; the first: %q", len(r.Unsampled), r.Unsampled[0].Error())
 }
 
 // foreignKeyLinks gives, for each column, those that a foreign key ties it to in either direction.
@@ -161,7 +114,7 @@ func spread(kinds map[place]Kind, links map[place][]place) {
 // maskFor gives a key a pseudonym whatever it holds, so that tables can still be joined by it.
 func maskFor(kind Kind, joins bool) policy.Mask {
 	switch {
-	case kind == Email || joins:
+	case kind == Email || kind == PersonName || joins:
 		return policy.Pseudonym
 	case kind == Card || kind == BankAccount:
 		return policy.Last4

@@ -57,7 +57,12 @@ func TestNames(t *testing.T) {
 		detect.BirthDate: `birth_date:date dob:date dateOfBirth:date birthday BirthDate:datetime`,
 		detect.Pay:       `salary:numeric(10,2) base_salary:int annualSalary:money`,
 		detect.IPAddress: `ip ip_address last_sign_in_ip client:inet`,
-		"": `id name city status description sku title zip pincode country hotel admin company japan origin option spin_count domain
+		detect.PersonName: `first_name lastName FIRSTNAME surname given_name middle_name full_name fname c_last_name patients.name people.name
+			employee_name cardholder_name customer_full_name nachname`,
+		detect.Address: `address Address1 address_line_2 addr street street_name home_address shippingAddress billing_address:jsonb ship_to_address
+			addresses.line1 customers.address`,
+		"": `products.name customers.name file_name hostname font_family_name address_id address_type mac_address wallets.address from_address
+			id name city status description sku title zip pincode country hotel admin company japan origin option spin_count domain
 			email_verified:boolean email_verified:tinyint(1) emailVerified:timestamp email_verified_at:timestamp password_changed_at:timestamp
 			email_id:integer email_status email_subject email_template email_domain email_count:integer emails:integer has_email is_mobile
 			send_email:integer notify_by_email voicemail phone_type phone_id:bigint phone_verified:char(1) phone_country_code microphone mobile:boolean
@@ -102,6 +107,32 @@ func TestValues(t *testing.T) {
 	} {
 		if got := kindOf(t, "data", c.values...); got != c.kind {
 			t.Errorf("%q: got %q, want %q", c.values, got, c.kind)
+		}
+	}
+}
+
+func TestNamesOfPartiesAreJudgedByTheirValues(t *testing.T) {
+	people, logins := []string{"Ann Lee", "Bo van der Berg", "O'Neil, Zoë", "x"}, []string{"ann", "Customer 2", "bo_99"}
+	for _, column := range []string{"customers.name", "users.name", "author_name", "displayName"} {
+		if kindOf(t, column, people...) != detect.PersonName || kindOf(t, column, logins...) != "" {
+			t.Errorf("%s is misjudged", column)
+		}
+	}
+	if got := kindOf(t, "products.name", "Blue Widget"); got != "" {
+		t.Errorf("a product has a %s", got)
+	}
+}
+
+func TestDetectorSamplesAgainOnlyWhatMayHaveChanged(t *testing.T) {
+	var detector detect.Detector
+	for i, step := range []struct {
+		rows   float64
+		values sample
+		found  int
+	}{{0, nil, 0}, {0, sample{"ann@example.com"}, 0}, {200, sample{"ann@example.com"}, 1}, {0, nil, 1}} {
+		table := &policy.Relation{Name: "users", Rows: step.rows, Columns: []policy.Column{{Name: "login", Type: "text"}}}
+		if report := detector.Search(t.Context(), []*policy.Relation{table}, step.values); len(report.Findings) != step.found {
+			t.Errorf("search %d found %v", i, report.Findings)
 		}
 	}
 }

@@ -61,6 +61,12 @@ var nameRules = []nameRule{
 	rule(BirthDate, opaque|date, `birth_(date|day|dt)`, `date_(of_)?birth`, `^dob`, `^born(_on)?`, `geburts_datum`, `nacimiento`, `naissance`),
 	rule(Pay, opaque|number, `salary(_(amount|cents|usd|eur|gbp))?`, `^(gross|net|base)_pay`, `^wage`),
 	rule(IPAddress, text|binary|network, `^ip(_v)?`, `^remote_addr`),
+	rule(PersonName, text, `(first|last|middle|given|maiden)_name`, `^(sur|fore|f|l)_name`, `\A(full|family|birth)_name`,
+		`^(vor|nach)name`, `^pr[eé]nom`, `^apellido`, `^sobrenome`, `^cognome`,
+		`^(person|people|patient|employee|staff|student|contact|guest|passenger|applicant|candidate|recipient|beneficiary|(card|account|policy)_holder)_(full_)?name`,
+		`^(customer|client|user|member)_(full|family)_name`),
+	rule(Address, text|document, `^street(_(name|line))?`, `^addr(ess?e?)?(_line)?`, `(home|street|postal|mailing|billing|shipping|delivery)address`,
+		`^adresse`, `^stra(ss|ß)e`, `^direcci[oó]n`, `^endere[cç]o`),
 }
 
 var (
@@ -68,12 +74,13 @@ var (
 	acronym = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
 	// harmless names are flags, counts, and words that merely end like a term.
 	harmless = matcher(`^(is|has|can|should|allow|allows|wants|receive|opt in|use|uses|show|hide|send|notify|enable|require|requires|num|count|total|max|min|avg) |` +
-		`\b(by|via|per) (email|phone|mail)$|(voice|direct) ?mail|\btoken address|\b(cell|sin) value|\b(gl|ledger) account|(micro|head|smart|ear|mega|saxo|\bi) ?phones?$|` +
-		`(page|sync|next|continuation|pagination|idempotency|design) tokens?$|\bpin ?code$`)
+		`\b(by|via|per) (email|phone|mail)$|(voice|direct) ?mail|\b(cell|sin) value|\b(gl|ledger) account|(micro|head|smart|ear|mega|saxo|\bi) ?phones?$|` +
+		`(page|sync|next|continuation|pagination|idempotency|design) tokens?$|\bpin ?code$|` +
+		`\b(token|wallet|contract|mac|hardware|host|server|node|peer|listen|bind|network|web|memory|base|from|sender|reply to) addr(ess)?$|^to addr(ess)?$`)
 	// countable names are, on a number, how many there are.
 	countable = matcher(`(phone|pin|card|passport)s$`)
 	// generic names take their meaning from the table, as in phones.number.
-	generic = matcher(`^(n[or]|num|number|addr|address|value|hash|digest|key|code)$`)
+	generic = matcher(`^(n[or]|num|number|addr|address|value|hash|digest|key|code|name|line( \d)?)$`)
 )
 
 // words spells a name in any style as lower-case words: customerSSNHash gives "customer ssn hash".
@@ -81,15 +88,21 @@ func words(name string) string {
 	return strings.ToLower(strings.Join(word.FindAllString(acronym.ReplaceAllString(name, "$1 $2"), -1), " "))
 }
 
-func kindOfName(table, column string, storage storage) Kind {
+// meaning gives a column's name in words, after its table's if it says little by itself.
+func meaning(table, column string) string {
 	name := words(column)
-	if generic(name) {
-		owner := strings.TrimSuffix(words(table), "s")
-		if name == "key" || name == "code" {
-			owner = strings.TrimSuffix(owner, " "+name)
-		}
-		name = owner + " " + name
+	if !generic(name) {
+		return name
 	}
+	owner := strings.TrimSuffix(words(table), "s")
+	if name == "key" || name == "code" {
+		owner = strings.TrimSuffix(owner, " "+name)
+	}
+	return owner + " " + name
+}
+
+func kindOfName(table, column string, storage storage) Kind {
+	name := meaning(table, column)
 	isCount := storage&(number|smallNumber) != 0 && countable(name)
 	if storage == 0 || isCount || harmless(name) {
 		return ""

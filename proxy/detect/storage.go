@@ -36,7 +36,7 @@ var storages = []struct {
 	{matcher(`^(inet|macaddr)`), network},
 }
 
-func storageOf(column policy.Column) storage {
+func storageOf(column *policy.Column) storage {
 	if len(column.Enum) > 0 {
 		return 0
 	}

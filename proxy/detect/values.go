@@ -31,29 +31,39 @@ var formats = []format{
 	{Phone, whole(`\+[1-9](?:[ ()-]{0,2}\d){8,14}|(?:\+?1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?: ?x\d+)?`), 0.5},
 }
 
+// kindOfValues takes values that are not empty.
 func kindOfValues(values []string) Kind {
-	var filled []string
-	for _, value := range values {
-		if value = strings.TrimSpace(value); value != "" {
-			filled = append(filled, value)
-		}
-	}
-	kind := kindOfFormat(filled)
-	if kind == "" && holdSensitiveJSON(filled) {
+	kind := kindOfFormat(values)
+	if kind == "" && holdSensitiveJSON(values) {
 		return Document
 	}
 	return kind
 }
 
+func (f format) fits(values []string) bool {
+	matches := 0
+	for _, value := range values {
+		if f.matches(value) {
+			matches++
+		}
+	}
+	return matches > 0 && float64(matches) >= f.share*float64(len(values))
+}
+
+var (
+	// partyName is a column that may name people, or else firms or logins.
+	partyName = matcher(`\b(customer|client|user|member|author|owner|buyer|seller|sender|subscriber|lead|donor|tenant|profile|display|real) ?name$`)
+	fullNames = format{PersonName, whole(`\p{Lu}[\pL\pM'’.-]*,?(?: [\pL\pM'’.-]+){0,2} \p{Lu}[\pL\pM'’.-]+`), 0.5}
+)
+
+// arePeople needs both the column's name and its values, since either could be a firm's or a product's.
+func arePeople(table, column string, values []string) bool {
+	return len(values) > 0 && partyName(meaning(table, column)) && fullNames.fits(values)
+}
+
 func kindOfFormat(values []string) Kind {
 	for _, f := range formats {
-		matches := 0
-		for _, value := range values {
-			if f.matches(value) {
-				matches++
-			}
-		}
-		if matches > 0 && float64(matches) >= f.share*float64(len(values)) {
+		if f.fits(values) {
 			return f.kind
 		}
 	}

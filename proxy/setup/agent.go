@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -16,8 +15,6 @@ import (
 const (
 	agentRole  = "agent"
 	peopleRole = "people"
-	// urlSampleTime is short because an MCP client is waiting for the server to start.
-	urlSampleTime = 5 * time.Second
 )
 
 // An Agent is the command line of `sqlward mcp`, as far as it decides the policy.
@@ -62,17 +59,15 @@ func (a Agent) config(ctx context.Context, files *Follower, log hclog.Logger) (*
 	if a.Source != (Source{}) {
 		return nil, errors.New("give either a database URL or a config, not both")
 	}
-	found, err := surveyDatabase(ctx, a.URL, "", urlSampleTime)
+	// A wrong URL is easier to understand here than in the answer to a tool call.
+	found, inspector, err := reach(ctx, a.URL)
 	if err != nil {
 		return nil, err
 	}
-	log.Info("masking the columns that look sensitive", "tables", len(found.tables), "columns", len(found.Findings))
-	if warning := found.warning(); warning != "" {
-		log.Warn(warning)
-	}
+	inspector.Close()
 	// Going through the text of a config keeps one set of defaults and checks.
 	text, err := draft{
-		survey: found, Upstream: config.Literal(a.URL), AgentSecret: rand.Text(), Mode: a.Access.mode(), MayDrop: a.Access.AllowDrop,
+		survey: found, Upstream: config.Literal(a.URL), AgentSecret: rand.Text(), Mode: a.Access.mode(), MayDrop: a.Access.AllowDrop, Detects: true,
 	}.render()
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ type draft struct {
 	Listen, MCPListen         string
 	AgentSecret, PeopleSecret string
 	Mode                      policy.Mode
-	MayDrop                   bool
+	MayDrop, Detects          bool
 }
 
 // A draftRule is one line under sensitive.
@@ -44,8 +44,8 @@ func (d draft) render() (string, error) {
 
 // AllTables is the pattern that grants what was surveyed, and no more.
 func (s *survey) AllTables() string {
-	if s.engine == config.MySQL && !s.wholeServer {
-		return "*" // MySQL's schemas are the server's other databases.
+	if s.onlySchema != "" {
+		return "*"
 	}
 	return "*.*"
 }

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/hashicorp/go-hclog"
@@ -22,9 +22,8 @@ import (
 )
 
 const (
-	initSampleTime = time.Minute
-	schemaFile     = "sqlward.schema.json"
-	mcpAddress     = "127.0.0.1:6480"
+	schemaFile = "sqlward.schema.json"
+	mcpAddress = "127.0.0.1:6480"
 )
 
 var wireAddresses = map[config.Engine]string{config.Postgres: "127.0.0.1:6432", config.MySQL: "127.0.0.1:6306"}
@@ -53,10 +52,11 @@ func (i Init) Run(ctx context.Context, out io.Writer) error {
 	if _, err := os.Lstat(to.path); err == nil {
 		return fmt.Errorf("%s exists, and init overwrites nothing: write another with --profile NAME or --config FILE", to.path)
 	}
-	found, err := surveyDatabase(ctx, i.URL, i.Name, initSampleTime)
+	found, err := surveyDatabase(ctx, i.URL)
 	if err != nil {
 		return err
 	}
+	found.Name = cmp.Or(i.Name, found.Name)
 	var files newFiles
 	if err := i.write(&files, to, found); err != nil {
 		return errors.Join(err, files.remove())
@@ -160,7 +160,7 @@ func (i Init) report(out io.Writer, to destination, found *survey) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if warning := found.warning(); warning != "" {
+	if warning := found.Warning(); warning != "" {
 		fmt.Fprintln(out, "Note:", warning)
 	}
 	flags, err := i.Target.flags()

@@ -156,7 +156,6 @@ func TestABareURL(t *testing.T) {
 			check(t, err)
 			grant := role.On(db.Name)
 			wantText(t, fmt.Sprintf("%s %s", grant.Mode, grant.Decide(policy.Destructive)), want)
-			wantRules(t, cfg.Connection(db.Name), clinicRules)
 			if cfg.MCP.Listen != "" || cfg.Connections[0].Listen != "" {
 				t.Error("a bare URL should open no port")
 			}

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -34,19 +33,7 @@ func remember(url, text string, access Access) error {
 	if _, err := os.Stat(path); err == nil && access.Narrows() {
 		return os.Chtimes(path, time.Time{}, time.Now())
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, ".draft-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(text)
-	if err = errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return replaceFile(path, []byte(text))
 }
 
 // remembered gives the configs of bare URLs, the latest first, and forgets those that have gone unused.

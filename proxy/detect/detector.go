@@ -1,0 +1,173 @@
+package detect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sqlward/sqlward/policy"
+)
+
+const sampleRows = 50
+
+// A Detector searches one database again and again. It samples a column only until it knows enough of it,
+// and what it has once found there it goes on finding. The zero value is ready for use by one goroutine at a time.
+type Detector struct {
+	sampled map[columnName]sampled
+}
+
+type columnName struct{ schema, table, column string }
+
+type sampled struct {
+	kind Kind
+	// settled says that the sample was a whole one, so that more rows would not change it.
+	settled bool
+	// tableRows is the table's size at the time.
+	tableRows float64
+}
+
+// A place is one column, by its index in its table.
+type place struct {
+	table  *policy.Relation
+	column int
+}
+
+// A search is one pass over a catalog.
+type search struct {
+	links   map[place][]place
+	kinds   map[place]Kind
+	sampler Sampler
+	// earlier is what the last search knew from samples, and sampled what the next will.
+	earlier, sampled map[columnName]sampled
+	// Most names and types recur, and are judged only once.
+	storages map[string]storage
+	named    map[typedName]Kind
+}
+
+type typedName struct {
+	name    string
+	storage storage
+}
+
+// Search examines tables once.
+func Search(ctx context.Context, tables []*policy.Relation, sampler Sampler) Report {
+	return new(Detector).Search(ctx, tables, sampler)
+}
+
+// Search examines tables. Once ctx ends it samples no more, and goes on by names and types.
+func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sampler Sampler) Report {
+	s := &search{
+		links: foreignKeyLinks(tables), kinds: map[place]Kind{}, sampler: sampler,
+		earlier: d.sampled, sampled: map[columnName]sampled{}, storages: map[string]storage{}, named: map[typedName]Kind{},
+	}
+	var report Report
+	for _, table := range tables {
+		if err := s.judgeValues(ctx, table, s.recall(table, s.judgeNames(table))); err != nil {
+			report.Unsampled = append(report.Unsampled, fmt.Errorf("%s: %w", table.QualifiedName(), err))
+		}
+	}
+	d.sampled = s.sampled
+	spread(s.kinds, s.links)
+	for _, table := range tables {
+		for i, column := range table.Columns {
+			if kind := s.kinds[place{table, i}]; kind != "" {
+				mask := maskFor(kind, len(s.links[place{table, i}]) > 0)
+				report.Findings = append(report.Findings, Finding{Table: table, Column: column.Name, Kind: kind, Mask: mask})
+			}
+		}
+	}
+	return report
+}
+
+// judgeNames records the columns that their name or type gives away, and lists those that only values could.
+func (s *search) judgeNames(table *policy.Relation) (undecided []int) {
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		storage := s.storageOf(column)
+		isKey := len(s.links[place{table, i}]) > 0 || slices.Contains(table.PrimaryKey, i)
+		switch kind := s.kindOfName(table.Name, column.Name, storage); {
+		case column.Generated && len(column.GeneratedFrom) > 0 && kind == "":
+			// It is masked if its sources are.
+		case isKey && storage&(number|uuid) != 0 && kind != NationalID && kind != Token:
+			// A surrogate key tells nothing, whatever it is called, and joins need it.
+		case kind != "":
+			s.kinds[place{table, i}] = kind
+		case storage == network:
+			s.kinds[place{table, i}] = IPAddress
+		case storage&(text|document) != 0:
+			undecided = append(undecided, i)
+		}
+	}
+	return undecided
+}
+
+func (s *search) storageOf(column *policy.Column) storage {
+	known, found := s.storages[column.Type]
+	if !found {
+		known = storageOf(column)
+		s.storages[column.Type] = known
+	}
+	return known
+}
+
+func (s *search) kindOfName(table, column string, storage storage) Kind {
+	kind, found := s.named[typedName{column, storage}]
+	if !found {
+		kind = kindOfName(table, column, storage)
+		if !generic(words(column)) {
+			s.named[typedName{column, storage}] = kind
+		}
+	}
+	return kind
+}
+
+// recall takes over what earlier samples showed, and lists the columns that need a new one.
+func (s *search) recall(table *policy.Relation, columns []int) []int {
+	return slices.DeleteFunc(columns, func(i int) bool {
+		last, found := s.earlier[nameOf(table, i)]
+		holds := found && (last.kind != "" || last.settled || last.tableRows == table.Rows)
+		if holds {
+			s.note(table, i, last)
+		}
+		return holds
+	})
+}
+
+func (s *search) judgeValues(ctx context.Context, table *policy.Relation, columns []int) error {
+	// Reading a foreign table would reach another system.
+	if len(columns) == 0 || table.Kind == policy.ForeignTable {
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	rows, err := s.sampler.Sample(ctx, table, table.ColumnNames(columns), sampleRows)
+	if err != nil {
+		return err
+	}
+	for i, column := range columns {
+		var values []string
+		for _, row := range rows {
+			if value := strings.TrimSpace(row[i]); value != "" {
+				values = append(values, value)
+			}
+		}
+		kind := kindOfValues(values)
+		if kind == "" && arePeople(table.Name, table.Columns[column].Name, values) {
+			kind = PersonName
+		}
+		s.note(table, column, sampled{kind: kind, settled: len(values) == sampleRows, tableRows: table.Rows})
+	}
+	return nil
+}
+
+func (s *search) note(table *policy.Relation, column int, result sampled) {
+	if s.sampled[nameOf(table, column)] = result; result.kind != "" {
+		s.kinds[place{table, column}] = result.kind
+	}
+}
+
+func nameOf(table *policy.Relation, column int) columnName {
+	return columnName{table.Schema, table.Name, table.Columns[column].Name}
+}

@@ -1,0 +1,44 @@
+package proxy
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/detect"
+)
+
+// sampleTime is short because statements are waiting for the catalog. The next change to it goes on where this stopped.
+const sampleTime = 5 * time.Second
+
+// detectSensitive gives rules for the columns of a new catalog that look sensitive, if the connection asks for that.
+func (t *tracker) detectSensitive(ctx context.Context, catalog *policy.Catalog, sampler detect.Sampler) []policy.SensitiveRule {
+	if !t.connection.config.DetectSensitive {
+		return nil
+	}
+	if t.connection.engine.SharesCatalog() && t.database != "" {
+		sampler = homeSampler{sampler, t.database}
+	}
+	ctx, cancel := context.WithTimeout(ctx, sampleTime)
+	defer cancel()
+	report := t.detector.Search(ctx, detect.Tables(catalog), sampler)
+	t.log.Debug("masking the columns that look sensitive", "columns", len(report.Findings))
+	if warning := report.Warning(); warning != "" {
+		t.log.Warn(warning)
+	}
+	return report.Rules()
+}
+
+// A homeSampler reads no rows from a MySQL server's other databases. Their names and types still count, since a view may reach them.
+type homeSampler struct {
+	detect.Sampler
+	database string
+}
+
+func (s homeSampler) Sample(ctx context.Context, table *policy.Relation, columns []string, rows int) ([][]string, error) {
+	if !strings.EqualFold(table.Schema, s.database) {
+		return nil, nil
+	}
+	return s.Sampler.Sample(ctx, table, columns, rows)
+}
