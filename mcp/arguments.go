@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -84,7 +84,7 @@ func tableParameter(description string, need need) parameter {
 // Connection and database are the exception: agents pass them to every tool out of habit.
 func (t *tool) decode(text jsontext.Value, into *arguments) error {
 	var given map[string]jsontext.Value
-	if len(text) > 0 && jsonv2.Unmarshal(text, &given) != nil {
+	if len(text) > 0 && json.Unmarshal(text, &given) != nil {
 		return fmt.Errorf("the arguments must be a JSON object, in valid Unicode and with no name twice; %s takes %s", t.name, t.parameterList())
 	}
 	for name := range given {
@@ -98,7 +98,7 @@ func (t *tool) decode(text jsontext.Value, into *arguments) error {
 		if p.need == required && (!found || string(value) == "null" || string(value) == `""`) {
 			return fmt.Errorf("%s needs the argument %s", t.name, p.name)
 		}
-		if found && jsonv2.Unmarshal(value, p.field(into)) != nil {
+		if found && json.Unmarshal(value, p.field(into)) != nil {
 			return fmt.Errorf("the argument %s must be a JSON %s, not %.40s", p.name, p.schema.Type, value)
 		}
 	}

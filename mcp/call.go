@@ -1,14 +1,13 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
@@ -25,7 +24,7 @@ type call struct {
 	derived    *derivedCache
 	dialog     *dialog
 	// receipts signs the ids of changes that needed no proposal.
-	receipts *signer
+	receipts signer
 	// held is the refusal that made a proposal of its change. The agent gets an answer all the same.
 	held error
 	// buffer is empty space for the answer.
@@ -90,13 +89,7 @@ func (c *call) typeName(ctx context.Context, id uint32) string {
 	return "oid:" + strconv.FormatUint(uint64(id), 10)
 }
 
-// encode writes compact JSON, leaving <, > and & as they are, since an escape costs the agent tokens.
+// encode writes compact JSON with as few escapes as can be, since each costs the agent tokens.
 func encode[T any](value T) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), nil
+	return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 }

@@ -2,9 +2,10 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -30,7 +31,7 @@ type connectionEntry struct {
 	roleapi.Connection
 	Databases []string `json:"databases,omitempty"`
 	// Tables counts those that a statement can reach without naming another database.
-	Tables int    `json:"tables,omitempty"`
+	Tables int    `json:"tables,omitzero"`
 	Error  string `json:"error,omitempty"`
 }
 
@@ -44,7 +45,7 @@ func listConnections(ctx context.Context, c *call) ([]byte, error) {
 	}
 	opening.Wait()
 	l := c.role.Limits
-	limits := limitsEntry{Rows: l.Rows, Bytes: l.Bytes, Time: l.Time.String(), ScanRows: l.ScanRows, ChangedRows: l.ChangedRows}
+	limits := limitsEntry{Rows: l.Rows, Bytes: l.Bytes, Time: time.Duration(l.Time).String(), ScanRows: l.ScanRows, ChangedRows: l.ChangedRows}
 	return encode(connectionsAnswer{Role: c.role.Name, Limits: limits, Connections: entries})
 }
 
@@ -69,11 +70,11 @@ func listDatabases(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(map[string][]string{"databases": append([]string{}, names...)})
+	return encode(map[string][]string{"databases": names})
 }
 
 type sessionsAnswer struct {
-	Sessions []json.RawMessage `json:"sessions"`
+	Sessions []jsontext.Value `json:"sessions"`
 	paging
 }
 

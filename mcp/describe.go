@@ -14,18 +14,18 @@ type description struct {
 	PrimaryKey       []string      `json:"primary_key,omitempty"`
 	ForeignKeys      []string      `json:"foreign_keys,omitempty"`
 	ReferencedBy     []string      `json:"referenced_by,omitempty"`
-	MoreReferencedBy int           `json:"more_referenced_by,omitempty"`
+	MoreReferencedBy int           `json:"more_referenced_by,omitzero"`
 	Indexes          []string      `json:"indexes,omitempty"`
 }
 
 type columnEntry struct {
 	Name      string   `json:"name"`
 	Type      string   `json:"type"`
-	NotNull   bool     `json:"not_null,omitempty"`
-	Generated bool     `json:"generated,omitempty"`
+	NotNull   bool     `json:"not_null,omitzero"`
+	Generated bool     `json:"generated,omitzero"`
 	Default   string   `json:"default,omitempty"`
 	Enum      []string `json:"enum,omitempty"`
-	Masked    bool     `json:"masked,omitempty"`
+	Masked    bool     `json:"masked,omitzero"`
 	Mask      string   `json:"mask,omitempty"`
 	Comment   string   `json:"comment,omitempty"`
 }

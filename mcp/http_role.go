@@ -37,7 +37,7 @@ type roleHandler struct {
 type remoteAddrKey struct{}
 
 func newRoleHandler(streams context.Context, s *Server) *roleHandler {
-	h := &roleHandler{server: s, ids: &sessionIDs{signer: newSigner(s.secret)}}
+	h := &roleHandler{server: s, ids: &sessionIDs{signer: signer{[]byte(s.secret)}}}
 	h.shortcut = newShortcut(s, h.ids)
 	h.streams, h.endStreams = context.WithCancel(streams)
 	log := s.options.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})

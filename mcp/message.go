@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 )
@@ -13,7 +13,7 @@ import (
 const maxBatch = 100
 
 // lenient leaves it to mcp-go to find fault with a message.
-var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // An envelope is as much of a JSON-RPC message as it takes to pair requests with their replies and cancellations.
 type envelope struct {
@@ -28,7 +28,7 @@ type envelope struct {
 
 // envelopeOf is empty for a malformed message.
 func envelopeOf(message []byte) (e envelope) {
-	if jsonv2.Unmarshal(message, &e, lenient) != nil {
+	if json.Unmarshal(message, &e, lenient) != nil {
 		return envelope{}
 	}
 	return e

@@ -1,19 +1,20 @@
 package mcp
 
-import "encoding/json"
+import "github.com/go-json-experiment/json/jsontext"
 
 // pageBytes keeps a page of a listing to some 8,000 tokens, which every client takes whole.
 const pageBytes = 28 << 10
 
 // paging tells an agent where a listing goes on. It is empty if one page holds everything.
 type paging struct {
-	Total      int `json:"total,omitempty"`
-	NextOffset int `json:"next_offset,omitempty"`
+	Total      int `json:"total,omitzero"`
+	NextOffset int `json:"next_offset,omitzero"`
 }
 
 // page encodes items from offset on, until the page is full. It always takes one, if there is one.
-func page[Item, Entry any](items []Item, offset uint32, show func(Item) Entry) ([]json.RawMessage, paging, error) {
-	entries, size := []json.RawMessage{}, 0
+func page[Item, Entry any](items []Item, offset uint32, show func(Item) Entry) ([]jsontext.Value, paging, error) {
+	var entries []jsontext.Value
+	size := 0
 	for i := int(offset); i < len(items); i++ {
 		entry, err := encode(show(items[i]))
 		if err != nil {

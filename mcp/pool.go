@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -77,11 +76,6 @@ func (p *pool) run(ctx context.Context, to target, tag roleapi.Tag, s statement,
 	}
 	return p.runOn(ctx, fresh, tag, s, sink)
 }
-
-// An unsentError came before the statement was sent.
-type unsentError struct{ error }
-
-func (e *unsentError) Unwrap() error { return e.error }
 
 func (p *pool) runOn(ctx context.Context, on *session, tag roleapi.Tag, s statement, sink rowSink) (int64, error) {
 	on.wire.Tag(tag)
@@ -209,5 +203,3 @@ func (s *session) end() {
 	s.quit()
 	s.drop()
 }
-
-func sessionLost(cause error) error { return fmt.Errorf("%w: %w", errSessionLost, cause) }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -40,7 +40,7 @@ var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 // appendArray writes a JSON array as PostgreSQL writes its own. The elements of an array of JSON stay JSON.
 func appendArray(text, list []byte, ofJSON bool) []byte {
 	var elements []jsontext.Value
-	_ = jsonv2.Unmarshal(list, &elements) // it was read as an array before
+	_ = json.Unmarshal(list, &elements) // it was read as an array before
 	text = append(text, '{')
 	for i, element := range elements {
 		if i > 0 {

@@ -74,9 +74,3 @@ func answerFor(p roleapi.Proposal) ([]byte, error) {
 	}
 	return encode(p)
 }
-
-// discard is the sink of a write, whose rows the agent does not get.
-type discard struct{}
-
-func (discard) start([]column)    {}
-func (discard) row([][]byte) bool { return true }

@@ -2,9 +2,10 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -13,7 +14,7 @@ import (
 var keyWords = []string{"id", "key", "code", "no", "uuid", "fk", "ref"}
 
 type relationshipsAnswer struct {
-	Relationships []json.RawMessage `json:"relationships"`
+	Relationships []jsontext.Value `json:"relationships"`
 	paging
 }
 
@@ -21,7 +22,7 @@ type relationshipEntry struct {
 	From     string `json:"from"`
 	To       string `json:"to"`
 	Database string `json:"database,omitempty"`
-	Guess    bool   `json:"guess,omitempty"`
+	Guess    bool   `json:"guess,omitzero"`
 }
 
 type relationship struct {
@@ -128,7 +129,7 @@ func newGuesser(schema *roleapi.Schema) *guesser {
 // guess prefers a table in the column's own schema, and gives up if several fit equally well.
 func (g *guesser) guess(from *roleapi.Table, column *roleapi.Column) *roleapi.Table {
 	candidates := g.candidatesFor(column.Name)
-	if strings.EqualFold(column.Name, "parent_id") && len(candidates) == 0 {
+	if len(candidates) == 0 && strings.EqualFold(column.Name, "parent_id") {
 		candidates = slices.DeleteFunc(slices.Clone(g.byName[strings.Join(words(from.Relation), "_")]),
 			func(t keyedTable) bool { return t.Name != from.Name })
 	}

@@ -25,7 +25,7 @@ var fillerWords = words("a all an and are by do does each for from has have how 
 type searchAnswer struct {
 	Tables []briefTable `json:"tables"`
 	// More counts the weaker hits that were left out.
-	More int `json:"more,omitempty"`
+	More int `json:"more,omitzero"`
 }
 
 type hit struct {
@@ -43,7 +43,7 @@ func searchSchema(ctx context.Context, c *call) ([]byte, error) {
 		return nil, err
 	}
 	hits := rank(granted, wanted)
-	answer := searchAnswer{Tables: []briefTable{}}
+	answer := searchAnswer{}
 	for i, h := range hits[:min(len(hits), maxHits)] {
 		if h.score < hits[0].score*weakestHit {
 			break

@@ -15,80 +15,70 @@ const (
 	inSchemaName    = 1.0
 )
 
-// A searchIndex has the tables that each word occurs in, so that a search compares with each word once.
+// A searchIndex has the phrases that each word occurs in, so that a search compares with each word once.
 type searchIndex struct {
-	schema   *roleapi.Schema
-	postings map[string]*[]posting
+	tables int
+	byWord map[string][]*phrase
 }
 
-type posting struct {
-	table  int32
+// A phrase is a name or a comment, with the tables that have it. Most column names recur.
+type phrase struct {
 	weight float32
+	tables []int32
+}
+
+// phrases are those of one weight, by their text.
+type phrases struct {
+	index  *searchIndex
+	weight float32
+	byText map[string]*phrase
 }
 
 func newSearchIndex(schema *roleapi.Schema) *searchIndex {
-	index := &searchIndex{schema: schema, postings: map[string]*[]posting{}}
-	// Most column names recur, and are cut into words only once.
-	lists := map[string][]*[]posting{}
-	var table int32
-	add := func(text string, weight float32) {
-		if text == "" {
-			return
+	index := &searchIndex{tables: len(schema.Tables), byWord: map[string][]*phrase{}}
+	worth := func(weight float32) *phrases { return &phrases{index, weight, map[string]*phrase{}} }
+	tables, schemas, tableComments := worth(inTableName), worth(inSchemaName), worth(inTableComment)
+	columns, columnComments := worth(inColumnName), worth(inColumnComment)
+	for i := range schema.Tables {
+		t := &schema.Tables[i]
+		tables.add(t.Relation, i)
+		schemas.add(t.Schema, i)
+		tableComments.add(t.Comment, i)
+		for j := range t.Columns {
+			column := &t.Columns[j]
+			columns.add(column.Name, i)
+			columnComments.add(column.Comment, i)
+			columnComments.add(strings.Join(column.Enum, " "), i)
 		}
-		if _, known := lists[text]; !known {
-			lists[text] = index.listsOf(text)
-		}
-		// A word counts for more in a short name, so that orders comes before order_notes.
-		weight += weight / float32(2*max(len(lists[text]), 1))
-		for _, list := range lists[text] {
-			post(list, posting{table, weight})
-		}
-	}
-	for _, t := range schema.Tables {
-		add(t.Relation, inTableName)
-		add(t.Schema, inSchemaName)
-		add(t.Comment, inTableComment)
-		for _, column := range t.Columns {
-			add(column.Name, inColumnName)
-			add(column.Comment, inColumnComment)
-			add(strings.Join(column.Enum, " "), inColumnComment)
-		}
-		table++
 	}
 	return index
 }
 
-// listsOf returns the posting list of each word of a text.
-func (index *searchIndex) listsOf(text string) []*[]posting {
-	var lists []*[]posting
-	for _, word := range words(text) {
-		if index.postings[word] == nil {
-			index.postings[word] = new([]posting)
-		}
-		lists = append(lists, index.postings[word])
-	}
-	return lists
-}
-
-// post keeps the greatest weight that a word has in a table. Tables arrive in order.
-func post(list *[]posting, p posting) {
-	if last := len(*list) - 1; last >= 0 && (*list)[last].table == p.table {
-		(*list)[last].weight = max((*list)[last].weight, p.weight)
+func (p *phrases) add(text string, table int) {
+	if text == "" {
 		return
 	}
-	*list = append(*list, p)
+	known := p.byText[text]
+	if known == nil {
+		parts := words(text)
+		// A word counts for more in a short name, so that orders comes before order_notes.
+		known = &phrase{weight: p.weight + p.weight/float32(2*max(len(parts), 1))}
+		p.byText[text] = known
+		for _, word := range parts {
+			p.index.byWord[word] = append(p.index.byWord[word], known)
+		}
+	}
+	known.tables = append(known.tables, int32(table))
 }
 
 // scores gives each table the sum, over the wanted words, of its best match for that word.
 func (index *searchIndex) scores(wanted []string) []float32 {
-	total, best := make([]float32, len(index.schema.Tables)), make([]float32, len(index.schema.Tables))
+	total, best := make([]float32, index.tables), make([]float32, index.tables)
 	for _, want := range wanted {
 		clear(best)
-		for word, list := range index.postings {
+		for word, found := range index.byWord {
 			if like := likeness(want, word); like > 0 {
-				for _, p := range *list {
-					best[p.table] = max(best[p.table], like*p.weight)
-				}
+				raise(best, found, like)
 			}
 		}
 		for i, score := range best {
@@ -96,4 +86,12 @@ func (index *searchIndex) scores(wanted []string) []float32 {
 		}
 	}
 	return total
+}
+
+func raise(best []float32, found []*phrase, like float32) {
+	for _, p := range found {
+		for _, table := range p.tables {
+			best[table] = max(best[table], like*p.weight)
+		}
+	}
 }

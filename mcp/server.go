@@ -35,8 +35,6 @@ const maxRecordedArguments = 16 << 10
 type Options struct {
 	Version string
 	Log     hclog.Logger
-	// TakeOver, if set, supplies the API to go on with once the first one cannot be reached.
-	TakeOver func() (roleapi.API, error)
 }
 
 // A Server serves the tools of one role.
@@ -47,20 +45,16 @@ type Server struct {
 	first        *roleapi.Role
 	instructions string
 	derived      *derivedCache
-	receipts     *signer
+	receipts     signer
 
 	// A call's id is callPrefix, which no other server has, and its number.
 	callPrefix string
 	calls      atomic.Int64
 
-	mu   sync.Mutex
-	link *link
-}
-
-// A link is one API and the wire sessions that are open through it.
-type link struct {
-	api  roleapi.API
-	pool *pool
+	// connect, if set, supplies the API when there is none yet or the last cannot be reached.
+	connect func() (roleapi.API, error)
+	mu      sync.Mutex
+	link    *link
 }
 
 // A caller is the agent behind a request.
@@ -75,23 +69,35 @@ func NewServer(ctx context.Context, api roleapi.API, secret string, options Opti
 	if err != nil {
 		return nil, err
 	}
+	s := newServer(role, secret, options)
+	s.link = newLink(api, role, secret)
+	return s, nil
+}
+
+// NewRovingServer returns a server that finds its API through connect, at first and whenever that can no longer be reached.
+func NewRovingServer(role *roleapi.Role, secret string, connect func() (roleapi.API, error), options Options) *Server {
+	s := newServer(role, secret, options)
+	s.connect = connect
+	return s
+}
+
+func newServer(role *roleapi.Role, secret string, options Options) *Server {
 	return &Server{
 		secret:       secret,
 		options:      options,
 		first:        role,
 		instructions: fmt.Sprintf(instructions, connectionList(role)),
 		derived:      &derivedCache{byDatabase: map[[2]string]*derived{}},
-		receipts:     newSigner("receipt " + secret),
+		receipts:     signer{[]byte("receipt " + secret)},
 		callPrefix:   newID() + "-",
-		link:         &link{api: api, pool: newPool(api, role, secret)},
-	}, nil
+	}
 }
 
 // Close ends the wire sessions that the server keeps.
 func (s *Server) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.link.pool.close()
+	s.link.close()
 }
 
 // outdated reports whether the secret has been taken from the role, or the role has other connections than the instructions name.
@@ -139,7 +145,7 @@ func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller
 
 	record := roleapi.Call{
 		Tag: tag, Tool: t.name, Client: from.client, Connection: c.connection.Name, Database: c.Database,
-		Arguments: string(given[:min(len(given), maxRecordedArguments)]), Duration: time.Since(started), Failed: err != nil,
+		Arguments: string(given[:min(len(given), maxRecordedArguments)]), Duration: roleapi.Nanoseconds(time.Since(started)), Failed: err != nil,
 	}
 	record.Code, record.Reason = roleapi.RefusalOf(cmp.Or(err, c.held))
 	record.Response = startOf(answer)
@@ -162,53 +168,6 @@ func (s *Server) record(ctx context.Context, link *link, call roleapi.Call) erro
 		return err
 	}
 	return link.api.Record(ctx, call)
-}
-
-// liveLink returns a link that has just answered, taking over from a server that has gone.
-// A call keeps the link that it began with, so none is ever replayed on the next.
-func (s *Server) liveLink(ctx context.Context) (*link, *roleapi.Role, error) {
-	s.mu.Lock()
-	current := s.link
-	s.mu.Unlock()
-	role, err := current.api.Role(ctx)
-	switch {
-	case errors.Is(err, roleapi.ErrUnreachable) && s.options.TakeOver != nil:
-		return s.takeOver(ctx, current)
-	case err == nil && role.Limits.Connections != cap(current.pool.turns):
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.link == current {
-			s.relink(current.api, role)
-		}
-		return s.link, role, nil
-	}
-	return current, role, err
-}
-
-// relink lets the calls that are running finish on the old link.
-func (s *Server) relink(api roleapi.API, role *roleapi.Role) {
-	s.link.pool.close()
-	s.link = &link{api: api, pool: newPool(api, role, s.secret)}
-}
-
-func (s *Server) takeOver(ctx context.Context, gone *link) (*link, *roleapi.Role, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.link != gone {
-		role, err := s.link.api.Role(ctx)
-		return s.link, role, err
-	}
-	api, err := s.options.TakeOver()
-	if err != nil {
-		return nil, nil, fmt.Errorf("the sqlward server went away, and taking over failed: %w", err)
-	}
-	role, err := api.Role(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	s.options.Log.Info("the sqlward server went away or has another config now; this session goes on")
-	s.relink(api, role)
-	return s.link, role, nil
 }
 
 func connectionList(role *roleapi.Role) string {

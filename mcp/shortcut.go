@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 )
@@ -47,7 +47,7 @@ type plainCall struct {
 	} `json:"params"`
 }
 
-var noOtherMembers = jsonv2.RejectUnknownMembers(true)
+var noOtherMembers = json.RejectUnknownMembers(true)
 
 // An exchange is the space for one call and its reply.
 type exchange struct {
@@ -67,7 +67,7 @@ func (s *shortcut) serve(w http.ResponseWriter, r *http.Request, message []byte)
 	x, _ := exchanges.Get().(*exchange)
 	defer exchanges.Put(x)
 	x.call = plainCall{}
-	if jsonv2.Unmarshal(message, &x.call, noOtherMembers) != nil || !s.headersFit(r, &x.call) {
+	if json.Unmarshal(message, &x.call, noOtherMembers) != nil || !s.headersFit(r, &x.call) {
 		return false
 	}
 	t := x.call.readingTool()

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"hash"
 	"strings"
 	"sync"
 )
@@ -13,35 +12,28 @@ import (
 const signatureBytes = 12
 
 // A signer makes ids that cannot be invented, need not be stored, and outlive a restart.
-type signer struct{ macs sync.Pool }
+type signer struct{ key []byte }
 
-func newSigner(key string) *signer {
-	return &signer{sync.Pool{New: func() any { return hmac.New(sha256.New, []byte(key)) }}}
+func (s signer) sign(name string) string {
+	mac := hmac.New(sha256.New, s.key)
+	mac.Write([]byte(name))
+	return name + "." + hex.EncodeToString(mac.Sum(nil)[:signatureBytes])
 }
 
-func (s *signer) sign(name string) string {
-	mac, _ := s.macs.Get().(hash.Hash)
-	defer s.macs.Put(mac)
-	mac.Reset()
-	id := append(make([]byte, 0, 128), name...)
-	mac.Write(id)
-	return string(hex.AppendEncode(append(id, '.'), mac.Sum(nil)[:signatureBytes]))
-}
-
-func (s *signer) made(id string) bool {
+func (s signer) made(id string) bool {
 	name, _, _ := strings.Cut(id, ".")
 	return hmac.Equal([]byte(id), []byte(s.sign(name)))
 }
 
-// rememberedEnds is the least number of ended sessions that are told from live ones.
-const rememberedEnds = 10_000
+// rememberedSessions is the least number of sessions whose standing is kept.
+const rememberedSessions = 10_000
 
 // sessionIDs are those of one role's HTTP sessions.
 type sessionIDs struct {
-	*signer
+	signer
 
-	mu sync.RWMutex
-	// ended becomes endedEarlier when it is full.
+	mu sync.Mutex
+	// ended says of each recent session whether its client has ended it. When full, it becomes endedEarlier.
 	ended, endedEarlier map[string]bool
 }
 
@@ -49,12 +41,16 @@ func (s *sessionIDs) Generate() string { return s.sign(newID()) }
 
 // Validate lets a request without a session through, since no tool depends on one.
 func (s *sessionIDs) Validate(id string) (terminated bool, err error) {
-	if id != "" && !s.made(id) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ended, recent := s.ended[id]; recent || id == "" {
+		return ended, nil
+	}
+	if !s.made(id) {
 		return false, errors.New("this server did not issue the session id")
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.ended[id] || s.endedEarlier[id], nil
+	s.note(id, s.endedEarlier[id])
+	return s.ended[id], nil
 }
 
 // Terminate does nothing, since mcp-go also calls it for a session that is merely idle.
@@ -68,8 +64,12 @@ func (s *sessionIDs) live(id string) bool {
 func (s *sessionIDs) end(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ended == nil || len(s.ended) == rememberedEnds {
+	s.note(id, true)
+}
+
+func (s *sessionIDs) note(id string, ended bool) {
+	if s.ended == nil || len(s.ended) == rememberedSessions {
 		s.ended, s.endedEarlier = map[string]bool{}, s.ended
 	}
-	s.ended[id] = true
+	s.ended[id] = ended
 }

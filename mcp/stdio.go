@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -22,6 +23,17 @@ const (
 
 // ServeStdio serves one agent until its input ends or ctx does. It writes nothing but the protocol to out.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	// The handshake need not wait for the proxy and its files, but without them there is no point in going on.
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		_, _, err := s.liveLink(context.WithoutCancel(ctx))
+		return err
+	})
+	group.Go(func() error { return s.listen(ctx, in, out) })
+	return group.Wait()
+}
+
+func (s *Server) listen(ctx context.Context, in io.Reader, out io.Writer) error {
 	client := newLines(in, out)
 	input := &watchedInput{Reader: client}
 	agent := caller{session: newID(), client: "stdio"}

@@ -2,10 +2,11 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -20,7 +21,7 @@ const (
 const smallSchema = 300
 
 type tablesAnswer struct {
-	Tables []json.RawMessage `json:"tables"`
+	Tables []jsontext.Value `json:"tables"`
 	paging
 }
 
@@ -30,7 +31,7 @@ type tableEntry struct {
 	Database   string `json:"database,omitempty"`
 	Kind       string `json:"kind,omitempty"`
 	Rows       *int64 `json:"rows,omitempty"`
-	Partitions int    `json:"partitions,omitempty"`
+	Partitions int    `json:"partitions,omitzero"`
 	Comment    string `json:"comment,omitempty"`
 }
 
@@ -39,7 +40,7 @@ type briefTable struct {
 	tableEntry
 	Columns []string `json:"columns,omitempty"`
 	// MoreColumns counts those that a search left out.
-	MoreColumns int `json:"more_columns,omitempty"`
+	MoreColumns int `json:"more_columns,omitzero"`
 	// ForeignKeys has those of several columns. The others are on their column's line.
 	ForeignKeys []string `json:"foreign_keys,omitempty"`
 }

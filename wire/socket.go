@@ -40,6 +40,14 @@ func socketOf(conn net.Conn) *socket {
 	return nil
 }
 
+// Quickly gives the quickest way to read and write a connection. One goroutine may read while another writes.
+func Quickly(conn net.Conn) (io.Reader, io.Writer) {
+	if reader, writer := socketOf(conn), socketOf(conn); reader != nil && writer != nil {
+		return reader, writer
+	}
+	return conn, conn
+}
+
 func (s *socket) Read(room []byte) (int, error) {
 	s.room, s.received = room, 0
 	err := s.result(s.raw.Read(s.receive))

@@ -64,12 +64,8 @@ func serveAgent(cmd *cobra.Command, agent setup.Agent, options mcp.Options) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, host.Close()) }()
-	options.TakeOver = func() (roleapi.API, error) { return host.Connect(cmd.Context()) }
-	api, err := options.TakeOver()
-	if err != nil {
-		return err
-	}
-	return serveStdio(cmd, api, string(host.Role.Secret), options)
+	connect := func() (roleapi.API, error) { return host.Connect(cmd.Context()) }
+	return serveStdio(cmd, mcp.NewRovingServer(host.Summary(), string(host.Role.Secret), connect, options))
 }
 
 // A front is the flags with which `sqlward mcp` stands before a server in another process.
@@ -105,14 +101,14 @@ func (f *front) serve(cmd *cobra.Command, options mcp.Options) error {
 	if secret == "" {
 		return fmt.Errorf("--url needs a role's secret in the environment variable %s", secretVariable)
 	}
-	return serveStdio(cmd, remote.As(secret), secret, options)
-}
-
-func serveStdio(cmd *cobra.Command, api roleapi.API, secret string, options mcp.Options) error {
-	server, err := mcp.NewServer(cmd.Context(), api, secret, options)
+	server, err := mcp.NewServer(cmd.Context(), remote.As(secret), secret, options)
 	if err != nil {
 		return err
 	}
+	return serveStdio(cmd, server)
+}
+
+func serveStdio(cmd *cobra.Command, server *mcp.Server) error {
 	defer server.Close()
 	return server.ServeStdio(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 }

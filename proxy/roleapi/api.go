@@ -66,14 +66,17 @@ type Role struct {
 	Connections []Connection `json:"connections"`
 }
 
+// Nanoseconds is a time.Duration that JSON holds as a number.
+type Nanoseconds time.Duration
+
 // Limits bound one statement, apart from Connections, which counts the role's open sessions.
 type Limits struct {
-	Rows        int64         `json:"rows"`
-	Bytes       int64         `json:"bytes"`
-	Time        time.Duration `json:"time"`
-	ScanRows    int64         `json:"scan_rows"`
-	ChangedRows int64         `json:"changed_rows"`
-	Connections int           `json:"connections"`
+	Rows        int64       `json:"rows"`
+	Bytes       int64       `json:"bytes"`
+	Time        Nanoseconds `json:"time"`
+	ScanRows    int64       `json:"scan_rows"`
+	ChangedRows int64       `json:"changed_rows"`
+	Connections int         `json:"connections"`
 }
 
 // A Connection is a database server on which the role has a grant.
@@ -109,14 +112,14 @@ const MaxPurposeBytes = 2000
 // A Call is a finished tool call. It holds no rows.
 type Call struct {
 	Tag
-	Tool       string        `json:"tool"`
-	Client     string        `json:"client"`
-	Connection string        `json:"connection,omitempty"`
-	Database   string        `json:"database,omitempty"`
-	Duration   time.Duration `json:"duration"`
+	Tool       string      `json:"tool"`
+	Client     string      `json:"client"`
+	Connection string      `json:"connection,omitempty"`
+	Database   string      `json:"database,omitempty"`
+	Duration   Nanoseconds `json:"duration"`
 	// Arguments is the JSON text that the agent sent, cut short if it is long.
 	Arguments string `json:"arguments,omitempty"`
-	Failed    bool   `json:"failed,omitempty"`
+	Failed    bool   `json:"failed,omitzero"`
 	// Code and Reason are those of a refusal. A database's own error is not passed on, since it may quote a row.
 	Code   string `json:"code,omitempty"`
 	Reason string `json:"reason,omitempty"`

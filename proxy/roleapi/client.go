@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // PathTools is where Streamable HTTP is served.
@@ -42,6 +44,11 @@ const (
 	idleConnections = 16
 	maxErrorText    = 4 << 10
 )
+
+// Encode writes a value of the API as JSON. A byte that is not UTF-8, as where a text was cut short, becomes U+FFFD.
+func Encode[T any](value T) ([]byte, error) {
+	return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+}
 
 // A Remote is a server in another process.
 type Remote struct {
@@ -188,7 +195,7 @@ func post[T, Body any](ctx context.Context, c *client, path string, body Body) (
 }
 
 func newPost[Body any](ctx context.Context, address string, body Body) (*http.Request, error) {
-	encoded, err := json.Marshal(body)
+	encoded, err := Encode(body)
 	if err != nil {
 		return nil, err
 	}

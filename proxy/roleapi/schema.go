@@ -22,13 +22,13 @@ type Name struct {
 type Table struct {
 	Name
 	// OnPath says that the name without its schema means this table.
-	OnPath bool `json:"on_path,omitempty"`
+	OnPath bool `json:"on_path,omitzero"`
 	// Kind is empty for a plain table.
 	Kind    string `json:"kind,omitempty"`
 	Comment string `json:"comment,omitempty"`
 	// Rows is the server's estimate, or negative if it has none.
 	Rows       int64    `json:"rows"`
-	Partitions int      `json:"partitions,omitempty"`
+	Partitions int      `json:"partitions,omitzero"`
 	Columns    []Column `json:"columns"`
 	PrimaryKey []string `json:"primary_key,omitempty"`
 	// ForeignKeys leaves out those to ungranted tables.
@@ -40,8 +40,8 @@ type Table struct {
 type Column struct {
 	Name      string   `json:"name"`
 	Type      string   `json:"type"`
-	NotNull   bool     `json:"not_null,omitempty"`
-	Generated bool     `json:"generated,omitempty"`
+	NotNull   bool     `json:"not_null,omitzero"`
+	Generated bool     `json:"generated,omitzero"`
 	Default   string   `json:"default,omitempty"`
 	Enum      []string `json:"enum,omitempty"`
 	Comment   string   `json:"comment,omitempty"`
@@ -60,8 +60,8 @@ type Index struct {
 	Name string `json:"name"`
 	// Columns has an empty name in place of an expression.
 	Columns []string `json:"columns"`
-	Unique  bool     `json:"unique,omitempty"`
-	Partial bool     `json:"partial,omitempty"`
+	Unique  bool     `json:"unique,omitzero"`
+	Partial bool     `json:"partial,omitzero"`
 }
 
 // Compare orders names as Schema.Tables has them.

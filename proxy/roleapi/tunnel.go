@@ -2,10 +2,11 @@ package roleapi
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
+
+	"github.com/go-json-experiment/json"
 )
 
 // TunnelProtocol is what a request for PathWire upgrades to. The server then sends the wire protocol's bytes as they are.
@@ -42,7 +43,7 @@ func (t *tunnel) Write(p []byte) (int, error) {
 }
 
 func (t *tunnel) Tag(tag Tag) {
-	payload, _ := json.Marshal(tag) // Strings always encode.
+	payload, _ := Encode(tag) // Strings always encode.
 	t.pending = appendFrame(nil, frameTag, payload)
 }
 

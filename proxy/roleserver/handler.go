@@ -2,7 +2,6 @@ package roleserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +9,14 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
-const maxCallBytes = 1 << 20
+const maxBodyBytes = 1 << 20
 
 // Handler serves the role API under roleapi.PathPrefix, as a roleapi.Remote expects it.
 func (s *Server) Handler() http.Handler {
@@ -33,7 +34,11 @@ func (s *Server) Handler() http.Handler {
 	handle("GET "+roleapi.PathSchema, answering(changedSchema))
 	handle("POST "+roleapi.PathCalls, serveCall)
 	handle("GET "+roleapi.PathWire, serveTunnel)
-	handleProposals(handle)
+	handle("GET "+roleapi.PathProposal, answering(func(ctx context.Context, api roleapi.API, query url.Values) (*roleapi.Proposal, error) {
+		return api.Proposal(ctx, query.Get("id"))
+	}))
+	handle("POST "+roleapi.PathQuestion, posted(roleapi.API.Question))
+	handle("POST "+roleapi.PathAnswer, posted(roleapi.API.Answer))
 	return mux
 }
 
@@ -70,10 +75,38 @@ func answering[T any](ask func(context.Context, roleapi.API, url.Values) (T, err
 		if err != nil {
 			return err
 		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(answer) // A client that has gone needs no answer.
-		return nil
+		return writeAnswer(w, answer)
 	}
+}
+
+func posted[In, Out any](ask func(roleapi.API, context.Context, In) (Out, error)) apiHandler {
+	return func(w http.ResponseWriter, r *http.Request, api roleapi.API) error {
+		body, err := readBody[In](w, r)
+		if err != nil {
+			return err
+		}
+		answer, err := ask(api, r.Context(), body)
+		if err != nil {
+			return err
+		}
+		return writeAnswer(w, answer)
+	}
+}
+
+func readBody[T any](w http.ResponseWriter, r *http.Request) (body T, err error) {
+	if err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxBodyBytes), &body); err != nil {
+		return body, fmt.Errorf("the request cannot be read: %w", err)
+	}
+	return body, nil
+}
+
+func writeAnswer[T any](w http.ResponseWriter, answer T) error {
+	text, err := roleapi.Encode(answer)
+	if err == nil {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(text) // A client that has gone needs no answer.
+	}
+	return err
 }
 
 // changedSchema gives nil in place of the version that the client has.
@@ -86,9 +119,9 @@ func changedSchema(ctx context.Context, api roleapi.API, query url.Values) (*rol
 }
 
 func serveCall(w http.ResponseWriter, r *http.Request, api roleapi.API) error {
-	var call roleapi.Call
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxCallBytes)).Decode(&call); err != nil {
-		return fmt.Errorf("the call cannot be read: %w", err)
+	call, err := readBody[roleapi.Call](w, r)
+	if err != nil {
+		return err
 	}
 	if err := api.Record(r.Context(), call); err != nil {
 		return err

@@ -2,11 +2,7 @@ package roleserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
 
 	"github.com/sqlward/sqlward/proxy/proposal"
 	"github.com/sqlward/sqlward/proxy/roleapi"
@@ -77,22 +73,4 @@ func outcomeOf(p *proposal.Proposal, err error) (*roleapi.Proposal, error) {
 		return &roleapi.Proposal{ID: p.ID, Status: roleapi.Waiting, Reason: "it has been approved, and is running now"}, nil
 	}
 	return &roleapi.Proposal{ID: p.ID, Status: roleapi.Status(p.Status), Reason: p.Outcome}, nil
-}
-
-func handleProposals(handle func(pattern string, serve apiHandler)) {
-	handle("GET "+roleapi.PathProposal, answering(func(ctx context.Context, api roleapi.API, query url.Values) (*roleapi.Proposal, error) {
-		return api.Proposal(ctx, query.Get("id"))
-	}))
-	handle("POST "+roleapi.PathQuestion, posted(roleapi.API.Question))
-	handle("POST "+roleapi.PathAnswer, posted(roleapi.API.Answer))
-}
-
-func posted[In, Out any](ask func(roleapi.API, context.Context, In) (Out, error)) apiHandler {
-	return func(w http.ResponseWriter, r *http.Request, api roleapi.API) error {
-		var body In
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxCallBytes)).Decode(&body); err != nil {
-			return fmt.Errorf("the request cannot be read: %w", err)
-		}
-		return answering(func(ctx context.Context, api roleapi.API, _ url.Values) (Out, error) { return ask(api, ctx, body) })(w, r, api)
-	}
 }

@@ -29,27 +29,31 @@ type schemaBuilder struct {
 	// hiddenTypes are the row types of ungranted tables, which bear their names.
 	hiddenTypes map[policy.TypeID]bool
 	typeNames   map[uint32]string
+	// shownTypes has what is shown for each type as the server prints it.
+	shownTypes map[string]string
 	// arrays has the array type of each type that has one.
 	arrays map[policy.TypeID]policy.TypeID
 }
 
 func grantedSchema(judge *policy.Judge) *roleapi.Schema {
-	b := &schemaBuilder{judge: judge, partitions: foldPartitions(judge.Relations()), onPath: relationsOnPath(judge.Catalog())}
+	b := &schemaBuilder{
+		judge: judge, partitions: foldPartitions(judge.Relations()), onPath: relationsOnPath(judge.Catalog()),
+		hiddenTypes: map[policy.TypeID]bool{}, typeNames: map[uint32]string{}, shownTypes: map[string]string{}, arrays: map[policy.TypeID]policy.TypeID{},
+	}
 	b.sortTypes()
 	schema := &roleapi.Schema{Version: rand.Text(), TypeNames: b.typeNames, Tables: make([]roleapi.Table, 0, len(b.partitions))}
-	for relation := range b.partitions {
-		schema.Tables = append(schema.Tables, b.table(relation))
+	for _, relation := range judge.Relations() {
+		if _, listed := b.partitions[relation]; listed {
+			schema.Tables = append(schema.Tables, b.table(relation))
+		}
 	}
-	slices.SortFunc(schema.Tables, func(a, b roleapi.Table) int { return a.Compare(b.Name) })
 	return schema
 }
 
 func foldPartitions(granted []*policy.Relation) map[*policy.Relation]int {
 	listed := map[*policy.Relation]int{}
 	for _, relation := range granted {
-		if !relation.System && relation.Kind != policy.Sequence {
-			listed[relation] = 0
-		}
+		listed[relation] = 0
 	}
 	for _, relation := range granted {
 		top := relation
@@ -80,13 +84,11 @@ func relationsOnPath(catalog *policy.Catalog) map[string]*policy.Relation {
 
 // sortTypes finds the types that anyone may know of, and those that the role may not.
 func (b *schemaBuilder) sortTypes() {
-	b.hiddenTypes, b.typeNames = map[policy.TypeID]bool{}, map[uint32]string{}
 	for _, relation := range b.judge.Catalog().Relations {
 		if _, listed := b.partitions[relation]; !listed && relation.RowType != 0 {
 			b.hiddenTypes[relation.RowType] = true
 		}
 	}
-	b.arrays = map[policy.TypeID]policy.TypeID{}
 	for _, t := range b.judge.Catalog().Types {
 		b.arrays[t.ID] = t.Array
 		if b.hiddenTypes[t.Element] {
@@ -131,15 +133,26 @@ func (b *schemaBuilder) column(from *policy.Column, mask policy.Mask) roleapi.Co
 	if mask != "" {
 		return column
 	}
-	column.Default, column.Enum = literalCast.ReplaceAllString(from.Default, "$1"), from.Enum
+	column.Enum = from.Enum
 	// A sequence is named after its first table, which may be another one.
-	if strings.Contains(column.Default, "nextval(") {
+	if strings.Contains(from.Default, "nextval(") {
 		column.Default = "nextval(…)"
+	} else if from.Default != "" {
+		column.Default = literalCast.ReplaceAllString(from.Default, "$1")
 	}
 	return column
 }
 
 func (b *schemaBuilder) typeOf(column *policy.Column) string {
+	shown, known := b.shownTypes[column.Type]
+	if !known {
+		shown = b.showType(column)
+		b.shownTypes[column.Type] = shown
+	}
+	return shown
+}
+
+func (b *schemaBuilder) showType(column *policy.Column) string {
 	if b.hiddenTypes[column.TypeID] {
 		return "record"
 	}
@@ -148,9 +161,7 @@ func (b *schemaBuilder) typeOf(column *policy.Column) string {
 	if kind, _, found := strings.Cut(name, "("); found && (kind == "enum" || kind == "set") {
 		return kind
 	}
-	if strings.Contains(name, " ") {
-		name = shortTypes.Replace(name)
-	}
+	name = shortTypes.Replace(name)
 	b.nameType(column.TypeID, name)
 	return name
 }

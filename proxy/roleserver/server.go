@@ -67,10 +67,11 @@ type view struct {
 	outliner func() *outliner
 }
 
-func summarize(cfg *config.Config, role *config.Role) *roleapi.Role {
+// Summarize gives what a role may know of its own rights.
+func Summarize(cfg *config.Config, role *config.Role) *roleapi.Role {
 	l := role.Limits
 	summary := &roleapi.Role{Name: role.Name, Limits: roleapi.Limits{
-		Rows: l.Rows, Bytes: l.Bytes, Time: l.Time, ScanRows: l.ScanRows, ChangedRows: l.ChangedRows, Connections: l.Connections,
+		Rows: l.Rows, Bytes: l.Bytes, Time: roleapi.Nanoseconds(l.Time), ScanRows: l.ScanRows, ChangedRows: l.ChangedRows, Connections: l.Connections,
 	}}
 	for _, c := range cfg.Connections {
 		if grant := role.On(c.Name); grant != nil {
@@ -89,7 +90,7 @@ func (a *roleAPI) Role(context.Context) (*roleapi.Role, error) {
 	if role == nil || role.Secret != a.role.Secret {
 		return nil, roleapi.ErrUnauthorized
 	}
-	latest := &summary{cfg, summarize(cfg, role)}
+	latest := &summary{cfg, Summarize(cfg, role)}
 	a.summary.Store(latest)
 	return latest.role, nil
 }
@@ -146,10 +147,11 @@ func busiestFirst(a, b proxy.Activity) int {
 }
 
 func (a *roleAPI) Record(_ context.Context, call roleapi.Call) error {
+	took := time.Duration(call.Duration)
 	record := audit.Record{
-		Time: time.Now().Add(-call.Duration), Event: audit.Call, Agent: call.Session, Call: call.Call, Tool: call.Tool, Arguments: call.Arguments,
+		Time: time.Now().Add(-took), Event: audit.Call, Agent: call.Session, Call: call.Call, Tool: call.Tool, Arguments: call.Arguments,
 		Role: a.role.Name, Client: call.Client, Connection: call.Connection, Database: call.Database,
-		Code: call.Code, Reason: call.Reason, Duration: call.Duration, Outcome: audit.Done,
+		Code: call.Code, Reason: call.Reason, Duration: took, Outcome: audit.Done,
 	}
 	if call.Failed {
 		record.Outcome = audit.Failed
@@ -163,7 +165,7 @@ func (a *roleAPI) Dial(ctx context.Context, connection string, access roleapi.Ac
 	if _, err := a.engineOf(ctx, connection); err != nil {
 		return nil, err
 	}
-	ours, theirs := net.Pipe()
+	ours, theirs := newPipe()
 	// The session outlives the call that opens it.
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	origin := &proxy.Origin{Client: "mcp", QueryOnly: access != roleapi.ChangesOnly, Proposes: access == roleapi.ChangesOnly, MarkMasks: true}

@@ -53,6 +53,9 @@ func OpenHost(ctx context.Context, agent setup.Agent, log hclog.Logger) (*Host, 
 	return h, nil
 }
 
+// Summary is what the role may know of its own rights. It needs neither a server nor the state.
+func (h *Host) Summary() *roleapi.Role { return roleserver.Summarize(h.config.Load(), h.Role) }
+
 func (h *Host) adopt(ctx context.Context, cfg *config.Config) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -4,12 +4,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
+	"io"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 	"github.com/sqlward/sqlward/proxy/throttle"
+	"github.com/sqlward/sqlward/wire"
 )
 
 type listener struct {
@@ -23,6 +25,7 @@ func (l listener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	c := &client{Conn: conn, source: throttle.SourceOf(conn.RemoteAddr().String())}
+	c.reader, c.writer = wire.Quickly(conn)
 	c.leaveLobby = l.server.lobby.Enter(c.source, func() { _ = conn.Close() })
 	if certificate := l.server.certificate(); certificate != nil {
 		return tls.Server(c, &tls.Config{Certificates: []tls.Certificate{*certificate}, SessionTicketsDisabled: true}), nil
@@ -33,15 +36,19 @@ func (l listener) Accept() (net.Conn, error) {
 // A client is one connection. It is in the lobby until it shows a right token.
 type client struct {
 	net.Conn
+	reader     io.Reader
+	writer     io.Writer
 	source     throttle.Source
 	leaveLobby func()
 	// proved is the hash of that token. Requests on a connection come one at a time.
 	proved [sha256.Size]byte
 }
 
+func (c *client) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
 func (c *client) Write(p []byte) (int, error) {
 	_ = c.SetWriteDeadline(time.Now().Add(writeTime)) // fails only on a closed connection, and so will the write
-	return c.Conn.Write(p)
+	return c.writer.Write(p)
 }
 
 func (c *client) Close() error {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -79,6 +81,10 @@ func TestBareURL(t *testing.T) {
 		a := overStdio(t, usualRevision, mcpCommand(t, nil, db.URL()))
 		has(t, a.ask(t, "query", args{"sql": "SELECT * FROM people"}), `[[1,"anon_`)
 		has(t, a.ask(t, "copy_data", insert), `"status":"waiting"`)
+		db.Exec(t, "CREATE TABLE later (login varchar(50), ssn varchar(20), city varchar(20)); INSERT INTO later VALUES ('zq7@example.org', 'zq7', 'Oslo')")
+		has(t, a.ask(t, "query", args{"sql": "SELECT * FROM later"}), `[["anon_`, "Oslo")
+		db.Exec(t, "ALTER TABLE later DROP ssn; ALTER TABLE later ADD last_name varchar(20) DEFAULT 'zq7'")
+		has(t, a.ask(t, "query", args{"sql": "SELECT last_name, city FROM later"}), `[["anon_`, "Oslo")
 		_, password := db.Login()
 		lacks(t, a.stop(), password)
 
@@ -122,6 +128,20 @@ func TestNarrowedRoleDoesNotGoThroughTheServer(t *testing.T) {
 func TestPostgresVariablesDoNotReachTheFront(t *testing.T) {
 	env := []string{"SQLWARD_SECRET=analyst-secret", "PGSSLMODE=require", "PGDATABASE=other", "PGOPTIONS=-c role=x", "PGHOST=a,b", "PGREQUIREAUTH=md5"}
 	overStdio(t, usualRevision, mcpCommand(t, env, "--url", "http://"+startShop(t).MCPAddr)).stillAnswers(t)
+}
+
+func TestUnusableStateEndsTheProcess(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "sqlward.yaml")
+	config := "state_dir: sqlward.yaml/state\nconnections: {db: {upstream: 'postgres://app@localhost/db'}}\nroles: {agent: {secret: s, tables: {db: '*'}}}"
+	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cmd := mcpCommand(t, nil, "--config", file)
+	if _, err := cmd.StdinPipe(); err != nil { // which stays open
+		t.Fatal(err)
+	}
+	output, err := cmd.CombinedOutput()
+	has(t, fmt.Sprint(err, string(output)), "exit status 1", "cannot use state_dir")
 }
 
 func TestWrongCommandLines(t *testing.T) {

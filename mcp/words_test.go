@@ -3,26 +3,7 @@ package mcp
 import (
 	"slices"
 	"testing"
-
-	"github.com/sqlward/sqlward/proxy/roleapi"
 )
-
-func TestNamesAreQuotedOnlyWhereNeeded(t *testing.T) {
-	if !slices.IsSorted(reservedWords) {
-		t.Error("reservedWords must be in order")
-	}
-	for name, want := range map[string][2]string{
-		"orders":  {"orders", "orders"},
-		"order":   {`"order"`, "`order`"},
-		"Album":   {`"Album"`, "Album"},
-		"2024":    {`"2024"`, "`2024`"},
-		"a\"b`c;": {"\"a\"\"b`c;\"", "`a\"b``c;`"},
-	} {
-		if got := [2]string{dialectOf(roleapi.Postgres).name(name), dialectOf(roleapi.MySQL).name(name)}; got != want {
-			t.Errorf("%s is written %q", name, got)
-		}
-	}
-}
 
 func TestFormsOfANameHaveTheSameWords(t *testing.T) {
 	for a, b := range map[string]string{

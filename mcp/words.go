@@ -1,48 +1,9 @@
 package mcp
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 )
-
-// reservedWords are the words that either engine reserves and that people name tables and columns with, in order.
-var reservedWords = strings.Fields(`all analyze and any array as asc authorization both by call case cast change check collate column
-	condition constraint create cross current_date current_time current_user database default delete desc describe distinct do else end
-	except exists false fetch for foreign from full function grant group groups having in index inner insert interval into is join key keys
-	lead leading left like limit lines load lock long match natural not null of offset on only option or order out outer over partition
-	primary range rank read references release repeat replace right row rows schema select set show signal some system table then to
-	trigger true union unique update usage use user using values when where window with write`)
-
-// quote makes any text a name.
-func (d dialect) quote(name string) string {
-	return d.nameQuote + strings.ReplaceAll(name, d.nameQuote, d.nameQuote+d.nameQuote) + d.nameQuote
-}
-
-// name quotes a name only where a statement would have to.
-func (d dialect) name(name string) string {
-	for i, c := range name {
-		plain := c == '_' || c >= 'a' && c <= 'z' || c >= '0' && c <= '9' && i > 0 || c >= 'A' && c <= 'Z' && d.keepsCase
-		if !plain {
-			return d.quote(name)
-		}
-	}
-	if _, reserved := slices.BinarySearch(reservedWords, strings.ToLower(name)); reserved {
-		return d.quote(name)
-	}
-	return name
-}
-
-// nameList writes names as a key or an index has them. An empty one stands for an expression.
-func (d dialect) nameList(names []string) string {
-	written := make([]string, len(names))
-	for i, name := range names {
-		if written[i] = d.name(name); name == "" {
-			written[i] = "<expression>"
-		}
-	}
-	return "(" + strings.Join(written, ", ") + ")"
-}
 
 // words cuts a name or a sentence into lower-case, singular words: at punctuation, before a capital and around digits.
 func words(text string) []string {
