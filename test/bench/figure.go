@@ -22,11 +22,12 @@ const (
 	p99
 	cpu // the proxy's own, for one operation
 	memory
+	anonymous // the part of memory that is not mapped from a file
 	metricCount
 )
 
 func (m metric) String() string {
-	return [metricCount]string{"rate", "time", "memory growth", "first time", "p99", "CPU", "memory"}[m]
+	return [metricCount]string{"rate", "time", "memory growth", "first time", "p99", "CPU", "memory", "anonymous memory"}[m]
 }
 
 func (m metric) format(value float64) string {
@@ -38,6 +39,8 @@ func (m metric) format(value float64) string {
 		return humanize.Comma(int64(math.Round(value))) + "/s"
 	case growth, memory:
 		return scaled(value, "B", "kB", "MB", "GB")
+	case anonymous:
+		return memory.format(value) + " not from files"
 	case cold:
 		return "first " + elapsed.format(value)
 	default:

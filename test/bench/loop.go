@@ -55,8 +55,12 @@ func (s *stage) loop(at endpoint, clients int, connect connector) turn {
 		if err != nil {
 			return nil, err
 		}
-		got, err := meter(ctx, at.proxy, func() (tally, error) { return keepBusy(ctx, sessions, s.turnLength()) })
-		return got, errors.Join(err, closeSessions(sessions))
+		var got tally
+		spent, err := at.meter(ctx, func() (err error) {
+			got, err = keepBusy(ctx, sessions, s.turnLength())
+			return err
+		})
+		return got.figures(spent), errors.Join(err, closeSessions(sessions))
 	}
 }
 

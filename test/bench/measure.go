@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/sqlward/sqlward/test/child"
 )
 
 // A load is one piece of work, and so one row of a table.
@@ -68,23 +66,31 @@ type tally struct {
 	operations, perSecond, p99 float64
 }
 
-// meter adds to a generator's tally what the proxy spent on it. The direct route has no proxy.
-func meter(ctx context.Context, proxy *child.Process, generate func() (tally, error)) (figures, error) {
-	if proxy == nil {
-		got, err := generate()
-		return figures{rate: got.perSecond, p99: got.p99}, err
+// figures adds what the proxy spent on it. The direct route has none.
+func (t tally) figures(spent usage) figures {
+	got := figures{rate: t.perSecond, p99: t.p99}
+	if spent.memory > 0 {
+		got[cpu], got[memory] = spent.cpu.Seconds()/t.operations, spent.memory
 	}
-	before, beforeErr := usageOf(ctx, proxy.PID)
-	got, err := generate()
-	after, afterErr := usageOf(ctx, proxy.PID)
-	return figures{rate: got.perSecond, p99: got.p99, cpu: (after.cpu - before.cpu).Seconds() / got.operations, memory: after.memory},
-		errors.Join(beforeErr, err, afterErr)
+	return got
 }
 
-// usage is the CPU time that a process and its children have used so far, and the memory that they hold.
+// usage is the CPU time that a process and its children have used, and the memory that they hold.
 type usage struct {
-	cpu    time.Duration
-	memory float64
+	cpu               time.Duration
+	memory, anonymous float64
+}
+
+// meter gives the CPU time that the proxy spends on some work, and its memory at the end.
+func (at endpoint) meter(ctx context.Context, work func() error) (usage, error) {
+	if at.proxy == nil {
+		return usage{}, work()
+	}
+	before, beforeErr := usageOf(ctx, at.proxy.PID)
+	err := work()
+	after, afterErr := usageOf(ctx, at.proxy.PID)
+	after.cpu -= before.cpu
+	return after, errors.Join(beforeErr, err, afterErr)
 }
 
 // timed makes a turn of one-off work, which gives the median of some tries.

@@ -11,18 +11,22 @@ type idleMemory struct{}
 
 func (idleMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
 	_, idle, err := s.startIdle(ctx, r, access{})
-	return func(context.Context) (figures, error) { return figures{memory: idle}, nil }, err
+	got := figures{memory: idle.memory}
+	if idle.anonymous > 0 { // only Linux tells
+		got[anonymous] = idle.anonymous
+	}
+	return func(context.Context) (figures, error) { return got, nil }, err
 }
 
-func (s *stage) startIdle(ctx context.Context, r route, a access) (at endpoint, held float64, err error) {
+func (s *stage) startIdle(ctx context.Context, r route, a access) (at endpoint, idle usage, err error) {
 	if at, err = r.start(ctx, s, a); err != nil {
-		return at, 0, err
+		return at, idle, err
 	}
 	if err := visit(ctx, s.connector(at, traffic{query: pointRead})); err != nil {
-		return at, 0, err
+		return at, idle, err
 	}
-	idle, err := usageOf(ctx, at.proxy.PID)
-	return at, idle.memory, err
+	idle, err = usageOf(ctx, at.proxy.PID)
+	return at, idle, err
 }
 
 // connectionMemory is what each of this many connections adds, once it has read a row.
@@ -36,7 +40,7 @@ func (count connectionMemory) open(ctx context.Context, s *stage, r route) (turn
 			return nil, err
 		}
 		now, err := usageOf(ctx, at.proxy.PID)
-		return figures{growth: (now.memory - idle) / float64(count)}, errors.Join(err, closeSessions(sessions))
+		return figures{growth: (now.memory - idle.memory) / float64(count)}, errors.Join(err, closeSessions(sessions))
 	}, err
 }
 
@@ -48,7 +52,7 @@ func (q streamMemory) open(ctx context.Context, s *stage, r route) (turn, error)
 	return func(ctx context.Context) (figures, error) {
 		ended := make(chan error, 1)
 		go func() { ended <- visit(ctx, s.connector(at, traffic{query: query(q)})) }()
-		for peak := idle; ; {
+		for peak := idle.memory; ; {
 			now, err := usageOf(ctx, at.proxy.PID)
 			if err != nil {
 				return nil, err
@@ -56,7 +60,7 @@ func (q streamMemory) open(ctx context.Context, s *stage, r route) (turn, error)
 			peak = max(peak, now.memory)
 			select {
 			case err := <-ended:
-				return figures{growth: peak - idle}, err
+				return figures{growth: peak - idle.memory}, err
 			case <-time.After(50 * time.Millisecond):
 			}
 		}

@@ -94,7 +94,7 @@ func (s mysqlSession) send(ctx context.Context) error {
 		first, last := s.draw()
 		return s.check(countRows(s.statement.QueryContext(ctx, first, last)))
 	}
-	if strings.HasPrefix(s.sql, "SELECT") {
+	if !strings.HasPrefix(s.sql, "UPDATE") {
 		return s.check(countRows(s.QueryContext(ctx, s.text())))
 	}
 	result, err := s.ExecContext(ctx, s.text())

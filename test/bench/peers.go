@@ -76,6 +76,7 @@ pid_file_name = '%[5]s/pgpool.pid'
 num_init_children = 12
 child_life_time = 0
 load_balance_mode = off
+enable_shared_relcache = off
 sr_check_period = 0
 `
 

@@ -75,7 +75,7 @@ func (readiness) open(_ context.Context, s *stage, r route) (turn, error) {
 		if err != nil {
 			return nil, err
 		}
-		return figures{elapsed: time.Since(start).Seconds(), memory: idle}, at.proxy.Stop()
+		return figures{elapsed: time.Since(start).Seconds(), memory: idle.memory}, at.proxy.Stop()
 	}, nil
 }
 

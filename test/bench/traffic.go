@@ -21,9 +21,25 @@ type generated traffic
 
 func (g generated) open(ctx context.Context, s *stage, r route) (turn, error) {
 	at, err := r.start(ctx, s, g.access)
+	if err != nil {
+		return nil, err
+	}
+	logIn := func() error {
+		sessions, err := openSessions(ctx, g.clients, s.connector(at, traffic{query: g.query}))
+		return errors.Join(err, closeSessions(sessions))
+	}
+	// The first logins warm the proxy. The second show what the generator's will cost, which is no part of a statement.
+	warmErr := logIn()
+	ofLogins, err := at.meter(ctx, logIn)
 	return func(ctx context.Context) (figures, error) {
-		return meter(ctx, at.proxy, func() (tally, error) { return s.engine.generate(ctx, s, at.db, traffic(g)) })
-	}, err
+		var got tally
+		spent, err := at.meter(ctx, func() (err error) {
+			got, err = s.engine.generate(ctx, s, at.db, traffic(g))
+			return err
+		})
+		spent.cpu -= ofLogins.cpu
+		return got.figures(spent), err
+	}, errors.Join(warmErr, err)
 }
 
 // driven is traffic from Go's drivers, which can also do what those generators can't.

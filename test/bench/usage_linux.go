@@ -19,7 +19,7 @@ func usageOf(_ context.Context, pid int) (usage, error) {
 	if err != nil {
 		return usage{}, err
 	}
-	total := usage{spent, float64(pages.Rss)}
+	total := usage{spent, float64(pages.Rss), float64(pages.Anonymous)}
 	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
 	for field := range strings.FieldsSeq(string(children)) {
 		child, numberErr := strconv.Atoi(field)
