@@ -15,6 +15,7 @@ const sampleRows = 50
 // and what it has once found there it goes on finding. The zero value is ready for use by one goroutine at a time.
 type Detector struct {
 	sampled map[columnName]sampled
+	named   map[typedName]Kind
 }
 
 type columnName struct{ schema, table, column string }
@@ -38,16 +39,17 @@ type search struct {
 	links   map[place][]place
 	kinds   map[place]Kind
 	sampler Sampler
-	// earlier is what the last search knew from samples, and sampled what the next will.
-	earlier, sampled map[columnName]sampled
+	// earlier is what the last search knew, and next what this one leaves for the next.
+	earlier, next Detector
 	// Most names and types recur, and are judged only once.
 	storages map[string]storage
-	named    map[typedName]Kind
+	generic  map[string]bool
 }
 
+// A typedName has a table only if the column's name takes its meaning from that.
 type typedName struct {
-	name    string
-	storage storage
+	table, column string
+	storage       storage
 }
 
 // Search examines tables once.
@@ -59,7 +61,8 @@ func Search(ctx context.Context, tables []*policy.Relation, sampler Sampler) Rep
 func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sampler Sampler) Report {
 	s := &search{
 		links: foreignKeyLinks(tables), kinds: map[place]Kind{}, sampler: sampler,
-		earlier: d.sampled, sampled: map[columnName]sampled{}, storages: map[string]storage{}, named: map[typedName]Kind{},
+		earlier: *d, next: Detector{sampled: map[columnName]sampled{}, named: map[typedName]Kind{}},
+		storages: map[string]storage{}, generic: map[string]bool{},
 	}
 	var report Report
 	for _, table := range tables {
@@ -67,7 +70,7 @@ func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sample
 			report.Unsampled = append(report.Unsampled, fmt.Errorf("%s: %w", table.QualifiedName(), err))
 		}
 	}
-	d.sampled = s.sampled
+	*d = s.next
 	spread(s.kinds, s.links)
 	for _, table := range tables {
 		for i, column := range table.Columns {
@@ -84,7 +87,7 @@ func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sample
 func (s *search) judgeNames(table *policy.Relation) (undecided []int) {
 	for i := range table.Columns {
 		column := &table.Columns[i]
-		storage := s.storageOf(column)
+		storage := remembered(s.storages, column.Type, func() storage { return storageOf(column) })
 		isKey := len(s.links[place{table, i}]) > 0 || slices.Contains(table.PrimaryKey, i)
 		switch kind := s.kindOfName(table.Name, column.Name, storage); {
 		case column.Generated && len(column.GeneratedFrom) > 0 && kind == "":
@@ -102,30 +105,32 @@ func (s *search) judgeNames(table *policy.Relation) (undecided []int) {
 	return undecided
 }
 
-func (s *search) storageOf(column *policy.Column) storage {
-	known, found := s.storages[column.Type]
-	if !found {
-		known = storageOf(column)
-		s.storages[column.Type] = known
+func (s *search) kindOfName(table, column string, storage storage) Kind {
+	if !remembered(s.generic, column, func() bool { return generic(words(column)) }) {
+		table = ""
 	}
-	return known
+	name := typedName{table, column, storage}
+	return remembered(s.next.named, name, func() Kind {
+		if kind, known := s.earlier.named[name]; known {
+			return kind
+		}
+		return kindOfName(table, column, storage)
+	})
 }
 
-func (s *search) kindOfName(table, column string, storage storage) Kind {
-	kind, found := s.named[typedName{column, storage}]
+func remembered[K comparable, V any](known map[K]V, key K, find func() V) V {
+	value, found := known[key]
 	if !found {
-		kind = kindOfName(table, column, storage)
-		if !generic(words(column)) {
-			s.named[typedName{column, storage}] = kind
-		}
+		value = find()
+		known[key] = value
 	}
-	return kind
+	return value
 }
 
 // recall takes over what earlier samples showed, and lists the columns that need a new one.
 func (s *search) recall(table *policy.Relation, columns []int) []int {
 	return slices.DeleteFunc(columns, func(i int) bool {
-		last, found := s.earlier[nameOf(table, i)]
+		last, found := s.earlier.sampled[nameOf(table, i)]
 		holds := found && (last.kind != "" || last.settled || last.tableRows == table.Rows)
 		if holds {
 			s.note(table, i, last)
@@ -163,7 +168,7 @@ func (s *search) judgeValues(ctx context.Context, table *policy.Relation, column
 }
 
 func (s *search) note(table *policy.Relation, column int, result sampled) {
-	if s.sampled[nameOf(table, column)] = result; result.kind != "" {
+	if s.next.sampled[nameOf(table, column)] = result; result.kind != "" {
 		s.kinds[place{table, column}] = result.kind
 	}
 }
