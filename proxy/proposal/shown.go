@@ -12,11 +12,16 @@ import (
 const keptDryRuns = 10
 
 // AddDryRun stores a dry run and gives it an id. One that an MCP client is to show has a question: the secret that its answer must bring.
-// Those are kept apart, so that an agent can't displace the dry run that a person is looking at.
+// Those are kept apart, so that an agent can't displace the dry run that a person is looking at, and without their rows, which nobody reads again.
 func (s Store) AddDryRun(ctx context.Context, proposalID, question string, d *DryRun) error {
 	d.ID, d.Time = newID(), time.Now()
+	stored := *d
+	if question != "" {
+		stored.Tables = nil
+	}
+	body := encode(stored)
 	return s.update(ctx, func(tx *sql.Tx, version int64) error {
-		_, err := tx.ExecContext(ctx, "INSERT INTO sqlward_dry_runs VALUES ($1, $2, $3, $4, $5)", d.ID, proposalID, version, question, encode(d))
+		_, err := tx.ExecContext(ctx, "INSERT INTO sqlward_dry_runs VALUES ($1, $2, $3, $4, $5)", d.ID, proposalID, version, question, body)
 		if err != nil {
 			return err
 		}
