@@ -131,14 +131,17 @@ func (s *session) nextCommand() (packet, error) {
 	if err != nil {
 		return packet{}, err
 	}
-	command, err := readPacket(s.client, sizeLimit(start[headerSize])+1)
+	command, err := readPacket(s.client, s.sizeLimit(start[headerSize])+1)
 	s.sequence = max(command.reply, 1)
 	return command, err
 }
 
-func sizeLimit(command byte) int {
-	if command == mysql.COM_STMT_EXECUTE || command == mysql.COM_STMT_SEND_LONG_DATA {
+func (s *session) sizeLimit(command byte) int {
+	switch command {
+	case mysql.COM_STMT_EXECUTE:
 		return wire.MaxParamBytes
+	case mysql.COM_STMT_SEND_LONG_DATA:
+		return wire.MaxParamBytes - s.longBytes
 	}
 	return wire.MaxStatementBytes
 }
