@@ -19,14 +19,24 @@ func (idleMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
 }
 
 func (s *stage) startIdle(ctx context.Context, r route, a access) (at endpoint, idle usage, err error) {
-	if at, err = r.start(ctx, s, a); err != nil {
-		return at, idle, err
+	if at, err = s.startAndRead(ctx, r, a); err == nil {
+		idle, err = at.atRest(ctx)
 	}
-	if err := visit(ctx, s.connector(at, traffic{query: pointRead})); err != nil {
-		return at, idle, err
-	}
-	idle, err = usageOf(ctx, at.proxy.PID)
 	return at, idle, err
+}
+
+func (s *stage) startAndRead(ctx context.Context, r route, a access) (endpoint, error) {
+	at, err := r.start(ctx, s, a)
+	if err != nil {
+		return at, err
+	}
+	return at, visit(ctx, s.connector(at, traffic{query: pointRead}))
+}
+
+// atRest leaves the proxy alone for a moment, as an idle one is.
+func (at endpoint) atRest(ctx context.Context) (usage, error) {
+	time.Sleep(1200 * time.Millisecond)
+	return usageOf(ctx, at.proxy.PID)
 }
 
 // connectionMemory is what each of this many connections adds, once it has read a row.
@@ -39,7 +49,7 @@ func (count connectionMemory) open(ctx context.Context, s *stage, r route) (turn
 		if err != nil {
 			return nil, err
 		}
-		now, err := usageOf(ctx, at.proxy.PID)
+		now, err := at.atRest(ctx)
 		return figures{growth: (now.memory - idle.memory) / float64(count)}, errors.Join(err, closeSessions(sessions))
 	}, err
 }

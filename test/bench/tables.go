@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -71,11 +72,13 @@ type readiness struct{}
 func (readiness) open(_ context.Context, s *stage, r route) (turn, error) {
 	return func(ctx context.Context) (figures, error) {
 		start := time.Now()
-		at, idle, err := s.startIdle(ctx, r, access{})
+		at, err := s.startAndRead(ctx, r, access{})
 		if err != nil {
 			return nil, err
 		}
-		return figures{elapsed: time.Since(start).Seconds(), memory: idle.memory}, at.proxy.Stop()
+		took := time.Since(start)
+		loaded, err := usageOf(ctx, at.proxy.PID)
+		return figures{elapsed: took.Seconds(), memory: loaded.memory}, errors.Join(err, at.proxy.Stop())
 	}, nil
 }
 
