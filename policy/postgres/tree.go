@@ -15,7 +15,7 @@ import (
 	"github.com/sqlward/sqlward/policy"
 )
 
-// parse gives the same tree as pg.Parse, in a third of its time: that goes through protobuf, whose C side
+// parse gives the same tree as pg.Parse, sooner: that goes through protobuf, whose C side
 // looks at each of the 270 kinds of node several times for every node. A field that the tree has no place for is an error.
 func parse(sql string) (*pg.ParseResult, error) {
 	text, err := pg.ParseToJSON(sql)
@@ -135,12 +135,20 @@ func (r *treeReader) message(pointer reflect.Value, fields layout) {
 		default:
 			choice := reflect.New(f.choice)
 			r.value(choice.Elem().Field(0), f)
-			if node, ok := pointer.Interface().(*pg.Node); ok {
-				assign(&node.Node, choice) // reflection would check the interface's methods each time
-			} else {
-				pointer.Elem().Field(f.index).Set(choice)
-			}
+			r.choose(pointer, choice)
 		}
+	}
+}
+
+// choose does without reflection, which would check the interface's methods each time.
+func (r *treeReader) choose(message, choice reflect.Value) {
+	switch m := message.Interface().(type) {
+	case *pg.Node:
+		assign(&m.Node, choice)
+	case *pg.A_Const:
+		assign(&m.Val, choice)
+	default:
+		r.fail(choice.Type().String())
 	}
 }
 

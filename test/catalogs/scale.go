@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sqlward/sqlward/policy"
 )
@@ -18,27 +20,41 @@ func Repeated(n int, format string) string {
 	return text.String()
 }
 
-// BenchmarkJudge times statements on the shop from their text to their verdict, with no cache. The long ones have about 100 KB.
+// BenchmarkJudge times statements on the shop from their text to their verdict, with no cache.
 func BenchmarkJudge(b *testing.B, judge *policy.Judge) {
-	for _, c := range []struct{ name, sql string }{
-		{"point", "SELECT id, name, email FROM customers c WHERE id = 7"},
-		{"join", `WITH recent AS (SELECT customer_id, sum(total) AS spent, count(*) AS n FROM orders WHERE status <> 'void' AND id BETWEEN 1 AND 20
-			GROUP BY customer_id) SELECT c.id, upper(c.name), c.email, r.spent / r.n AS mean, rank() OVER (ORDER BY r.spent DESC) FROM recent r
-			JOIN customers c ON c.id = r.customer_id WHERE c.country IN ('DE', 'FR') ORDER BY mean DESC, c.id LIMIT 10`},
-		{"long-in", "SELECT id FROM orders WHERE id IN (" + Repeated(15_000, "%[2]d, ") + "0)"},
-		{"long-insert", "INSERT INTO products (id, name, price) VALUES " + Repeated(3000, "(%d, 'product number %d', 1.5), ") + "(0, 'a', 0)"},
-		{"long-case", "SELECT CASE" + Repeated(2000, " WHEN id + %d > length(status) THEN 'kind %d'") + " END FROM orders"},
-	} {
-		b.Run(c.name, func(b *testing.B) {
+	benchmark := func(name, sql string) {
+		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
-			b.SetBytes(int64(len(c.sql)))
+			began := cpuTime(b)
 			for b.Loop() {
-				if v := judge.Judge(WithParams(c.sql)); v.Decision != policy.Allow {
+				if v := judge.Judge(WithParams(sql)); v.Decision != policy.Allow {
 					b.Fatal(v.Refusal)
 				}
 			}
+			b.ReportMetric(float64((cpuTime(b)-began).Microseconds())/float64(b.N), "cpu-µs/op")
 		})
 	}
+	benchmark("point", "SELECT id, name, email FROM customers c WHERE id = 7")
+	benchmark("join", `WITH recent AS (SELECT customer_id, sum(total) AS spent, count(*) AS n FROM orders WHERE status <> 'void' AND id BETWEEN 1 AND 20
+		GROUP BY customer_id) SELECT c.id, upper(c.name), c.email, r.spent / r.n AS mean, rank() OVER (ORDER BY r.spent DESC) FROM recent r
+		JOIN customers c ON c.id = r.customer_id WHERE c.country IN ('DE', 'FR') ORDER BY mean DESC, c.id LIMIT 10`)
+	for _, kB := range []int{100, 1000} {
+		long := func(name, head, piece, tail string) {
+			benchmark(fmt.Sprintf("%s-%dkB", name, kB), head+strings.Repeat(piece, kB*1000/len(piece))+tail)
+		}
+		long("in", "SELECT id FROM orders WHERE id IN (", "12345, ", "0)")
+		long("insert", "INSERT INTO products (id, name, price) VALUES ", "(1234, 'product number 1234', 1.5), ", "(0, 'a', 0)")
+		long("case", "SELECT CASE", " WHEN id + 1234 > length(status) THEN 'kind 1234'", " END FROM orders")
+	}
+}
+
+// cpuTime includes the garbage collector's, and tells more than the clock on a busy machine.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // WantLinearMemory judges long statements on the shop, and a tenth of each.
