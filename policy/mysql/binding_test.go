@@ -46,6 +46,7 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		allow         | SELECT * FROM ((SELECT id, name FROM customers LIMIT 9) ORDER BY lower(name)) t
 		sensitive_use | (SELECT id, ssn AS name FROM customers LIMIT 9) ORDER BY name
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY (SELECT 1 FROM products HAVING price > 1 LIMIT 1)
+		unparsable    | SELECT 1 FROM orders WHERE EXISTS ((SELECT id FROM products LIMIT 2) ORDER BY id)
 		unparsable    | (SELECT * FROM products LIMIT 2) ORDER BY rank() OVER (ORDER BY id)
 		# Qualifiers
 		allow         | SELECT shop.customers.id, shop.c.name FROM shop.customers, customers c LIMIT 1

@@ -50,8 +50,8 @@ type translator struct {
 	// windows belongs to the SELECT being translated.
 	windows  *windows
 	inUpsert bool
-	// subqueries counts those met so far.
-	subqueries int
+	// subqueries counts those met so far, and openSubqueries those that are being translated.
+	subqueries, openSubqueries int
 }
 
 func (t *translator) translate(start int) policy.Statement {

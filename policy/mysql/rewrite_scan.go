@@ -176,7 +176,7 @@ func (s *scan) anywhere() {
 	case text == "offset", text == "fetch":
 		s.paging()
 	case slices.Contains(freeWords, text) && ahead.peek() != "(":
-		s.replaceTo(ahead, "`"+text+"`")
+		s.replaceTo(ahead, "`"+s.sql[s.word.start:s.at]+"`")
 	case text == "collate" && s.head != "set" && ahead.name() != "":
 		s.replaceTo(ahead, "COLLATE utf8mb4_bin") // the parser knows only some
 	case text == "value" && (s.upserts || s.selects) && ahead.peek() == "(":

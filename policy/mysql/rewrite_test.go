@@ -39,6 +39,7 @@ func TestSyntaxThatTheParserLacksIsJudgedLikeAnyOther(t *testing.T) {
 		unparsable    | SELECT * FROM (SELECT 1)
 		# Names and values
 		mariadb:allow | SELECT rank() OVER (ORDER BY id) AS rank, id lead, status COLLATE utf8mb4_uca1400_swedish_as_cs FROM orders ORDER BY rank
+		unparsable    | WITH ´rank´ AS (SELECT 1) SELECT * FROM Rank
 		sensitive_use | SELECT ssn AS rank FROM customers ORDER BY rank
 		mariadb:allow | WITH t (a, b) AS (VALUES (1, 'a'), (2 * (1), 'b')) SELECT * FROM t JOIN (VALUES (1)) v ON a = ´1´
 		sensitive_use | SELECT * FROM (VALUES ('a'), ((SELECT ssn FROM customers LIMIT 1))) v

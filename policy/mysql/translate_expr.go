@@ -174,10 +174,9 @@ func column(name *ast.ColumnName) *form.Column {
 }
 
 func (t *translator) subquery(node ast.ExprNode) *form.Subquery {
-	t.subqueries++
 	upsert := t.inUpsert
-	t.inUpsert = false
-	defer func() { t.inUpsert = upsert }()
+	t.subqueries, t.openSubqueries, t.inUpsert = t.subqueries+1, t.openSubqueries+1, false
+	defer func() { t.openSubqueries, t.inUpsert = t.openSubqueries-1, upsert }()
 	return &form.Subquery{Query: t.query(node)}
 }
 

@@ -102,8 +102,8 @@ func (t *translator) compound(with *ast.WithClause, branches []ast.Node, order *
 	if order != nil && isWrapped(left) {
 		t.refuse(policy.Unparsable, "servers differ on what an ORDER BY sees through several pairs of brackets; select from a derived table instead")
 	}
-	if t.subqueries > subqueries {
-		t.refuse(policy.Unparsable, "a subquery in the ORDER BY after a bracketed query can crash MariaDB; select from a derived table instead")
+	if t.subqueries > subqueries || order != nil && t.openSubqueries > 0 {
+		t.refuse(policy.Unparsable, "an ORDER BY after a bracketed query can crash MariaDB, if it holds a subquery or is in one; select from a derived table instead")
 	}
 	// Servers differ on whether the keys see the tables inside the brackets, or only the outputs.
 	left.OrderBy = append(left.OrderBy, q.OrderBy...)

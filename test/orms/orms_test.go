@@ -29,11 +29,9 @@ const (
 		INSERT INTO members VALUES (1, 'one', 'zq7.one@example.com'), (2, 'two', NULL)`
 )
 
-// Each ORM runs on one server here, and on all of them in TestSoakORMs.
+// Two pairs run here, since each definition costs a load of the catalog. TestSoakORMs runs them all.
 func TestORMs(t *testing.T) {
-	for name, kind := range map[string]testdb.Kind{
-		"django": testdb.Postgres18, "sqlalchemy": testdb.MariaDB, "gorm": testdb.MySQL9, "sequelize": testdb.Postgres15,
-	} {
+	for name, kind := range map[string]testdb.Kind{"sequelize": testdb.Postgres18, "sqlalchemy": testdb.MariaDB} {
 		t.Run(name, func(t *testing.T) { compare(t, programs[name], testdb.Get(t, kind)) })
 	}
 }
