@@ -2,10 +2,10 @@ package mcp
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/sourcegraph/conc"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -39,7 +39,7 @@ func listConnections(ctx context.Context, c *call) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, openPatience)
 	defer cancel()
 	entries := make([]connectionEntry, len(c.role.Connections))
-	var opening sync.WaitGroup
+	var opening conc.WaitGroup // it brings a panic back to this goroutine, which survives one
 	for i, connection := range c.role.Connections {
 		opening.Go(func() { entries[i] = c.connectionEntry(ctx, connection) })
 	}

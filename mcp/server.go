@@ -141,7 +141,7 @@ func (s *Server) answer(ctx context.Context, buffer []byte, t *tool, from caller
 	}
 	tag := roleapi.Tag{Session: from.session, Call: s.callPrefix + strconv.FormatInt(s.calls.Add(1), 10)}
 	c := &call{link: link, role: role, tag: tag, derived: s.derived, dialog: from.dialog, receipts: s.receipts, buffer: buffer[:0]}
-	answer, err := c.run(ctx, t, given)
+	answer, err := s.runSafely(ctx, c, t, given)
 
 	record := roleapi.Call{
 		Tag: tag, Tool: t.name, Client: from.client, Connection: c.connection.Name, Database: c.Database,
