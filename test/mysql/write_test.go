@@ -37,6 +37,23 @@ func TestChangeLimit(t *testing.T) {
 	})
 }
 
+func TestRowCountIsTheWritesOrIsRefused(t *testing.T) {
+	each(t, setup{}, func(t *testing.T, r rig) {
+		s := r.connect(t, "writer")
+		const write = "UPDATE n SET v = v + 1 WHERE i <= 3"
+		s.run(write)
+		s.want("3", "SELECT ROW_COUNT() AS changed")
+		s.want("-1", "SELECT ROW_COUNT()")
+		s.run(write)
+		s.refuses("function_denied", "SELECT ROW_COUNT() + 1")
+		s.run("BEGIN")
+		s.run(write)
+		s.want("4", "SELECT ROW_COUNT() + 1")
+		s.run(write)
+		s.refuses("function_denied", "UPDATE n SET v = ROW_COUNT() WHERE i = 9")
+	})
+}
+
 func TestTransactionsAreTheClients(t *testing.T) {
 	each(t, setup{schema: "CREATE TABLE tickets (id int AUTO_INCREMENT PRIMARY KEY)"}, func(t *testing.T, r rig) {
 		s := r.connect(t, "writer")

@@ -151,6 +151,9 @@ func (j *judged) Finish(wire.Outcome) {
 
 func (j *judged) Filter(_ context.Context, fields []wire.Field) (wire.Filter, error) {
 	var filter wire.Filter
+	if len(fields) == 0 {
+		return filter, errRefused
+	}
 	if j.Masked || j.gate.MasksAll {
 		filter.Masks = make([]wire.Mask, len(fields))
 		for i := 1; i < len(fields); i += 2 {

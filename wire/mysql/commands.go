@@ -63,19 +63,3 @@ func (s *session) listFields(ctx context.Context, body []byte) error {
 	}
 	return s.finish(&r, err)
 }
-
-// receiveList gives pass each definition, and the EOF that ends them. Before that, counted is told how many there were.
-func (s *session) receiveList(pass func([]byte), counted func(int) error) error {
-	for count := 0; ; count++ {
-		p, err := s.receive()
-		if err == nil && p.isEOF() {
-			err = counted(count)
-		}
-		if err != nil {
-			return err
-		}
-		if pass(p.payload); p.isEOF() {
-			return nil
-		}
-	}
-}

@@ -22,7 +22,8 @@ func FuzzLogin(f *testing.F) {
 	f.Add(false, string(full))
 	f.Add(true, string(full))
 	f.Add(true, standin.Script(string(full[:32]), "!\x16\x03\x01\x00\x01\x01"))
-	r := newRig("9.0.0")
+	r := newRig("10.11.0-MariaDB")
+	r.server.HasExtendedTypes.Store(true)
 	f.Fuzz(func(t *testing.T, secure bool, script string) {
 		gate := &standin.Gate{}
 		if secure {

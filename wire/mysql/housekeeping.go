@@ -63,11 +63,9 @@ func (s *session) performHere(ctx context.Context, r *run) error {
 
 // killQuery gives one answer for another role's session and for none, so that it reveals neither.
 func (s *session) killQuery(number string) error {
-	id, err := strconv.ParseUint(number, 10, 64)
-	watch := s.owner.watchOf(s.hello.login.User, id)
-	if err != nil || watch == nil {
+	id, err := strconv.ParseUint(number, 10, 32)
+	if err != nil || !s.owner.watches.Cancel(sessionKey{s.hello.login.User, uint32(id)}) {
 		return wire.Refuse(wire.StatementDenied, "this role has no session %s here, and KILL QUERY stops only its own statements", number)
 	}
-	watch.Cancel()
 	return nil
 }

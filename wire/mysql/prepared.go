@@ -177,28 +177,6 @@ func statementCommand(out []byte, kind byte, id uint32) []byte {
 	return appendUint(append(out, kind), uint64(id), 4)
 }
 
-// explainPrepared gets the plan of p with its values, in the database where it was prepared.
-func (s *session) explainPrepared(sql string, p *prepared) (plan table, err error) {
-	moved := p.database != s.database && p.database != ""
-	if moved {
-		if err := s.own(useStatement(p.database)); err != nil {
-			return plan, err
-		}
-	}
-	id, _, err := s.sendPrepare(sql, func([]byte) {})
-	if err == nil {
-		if err = s.sendExecute(id, p, s.terms.Limits.Time); err == nil {
-			plan, err = s.receiveTable(true)
-		}
-		writePacket(s.server, 0, statementCommand(nil, mysql.COM_STMT_CLOSE, id)) // it has no answer
-	}
-	if moved && !endsSession(err) {
-		s.watch.End()
-		err = firstBreakdown(err, mustWork(s.own(useStatement(s.database))))
-	}
-	return plan, err
-}
-
 // addLongData holds a piece of a value until the statement is judged. The protocol has no answer to it, even for a fault.
 func (s *session) addLongData(command packet) {
 	fields := reader{rest: command.payload[1:]}

@@ -12,9 +12,13 @@ import (
 
 // relay sends the client's own statement, and passes on its answer up to the ending.
 func (s *session) relay(ctx context.Context, r *run) (end ending, err error) {
+	if r.correction, err = s.rowCount.correction(r.text); err != nil {
+		return end, err
+	}
 	if err := r.statement.Start(ctx); err != nil {
 		return end, err
 	}
+	s.rowCount.lost = false
 	began, allowed := time.Now(), s.terms.Limits.Time-r.meter.Time
 	if r.prepared != nil {
 		err = s.sendExecute(r.prepared.id, r.prepared, allowed)
@@ -37,6 +41,9 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 	filter, err := r.statement.Filter(ctx, s.rows.fields)
 	if err != nil {
 		return ending{}, s.abandon(err)
+	}
+	if r.correction != nil {
+		filter.Masks = []wire.Mask{r.correction}
 	}
 	s.rows.useMasks(filter)
 	s.describe()

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strconv"
 	"time"
@@ -25,6 +24,8 @@ type run struct {
 	began    time.Time
 	meter    wire.Meter
 	changed  int64
+	// correction, if it is set, replaces the one cell of its result.
+	correction wire.Mask
 }
 
 func (s *session) judge(ctx context.Context, request wire.Request) (run, error) {
@@ -62,6 +63,7 @@ func (s *session) answer(ctx context.Context, r *run, more bool) error {
 		return s.finish(r, wire.Refuse(wire.MultiStatement, "this connection did not ask for multiple statements; send one at a time"))
 	}
 	end, err := s.performAndRecord(ctx, r)
+	s.rowCount.afterWrite, s.rowCount.affected = r.order.Write && err == nil && !end.afterRows, end.affected
 	if err != nil {
 		return err
 	}
@@ -149,44 +151,6 @@ func (s *session) list(ctx context.Context, r *run) (ending, error) {
 	return end, err
 }
 
-// checkPlan has the guard judge the plan that the server makes for the statement's own values.
-func (s *session) checkPlan(r *run) error {
-	if !r.order.NeedsPlan {
-		return nil
-	}
-	sql := s.owner.Explain + r.text
-	if r.order.Inner != "" {
-		sql = s.owner.Explain + r.order.Inner
-	}
-	s.mayQuoteSecrets = true // MySQL leaves a note with the values that it read while planning
-	began := time.Now()
-	var plan table
-	var params []wire.Param
-	var err error
-	if r.prepared != nil {
-		params = r.prepared.params()
-		plan, err = s.explainPrepared(sql, r.prepared)
-	} else if err = s.send(s.textCommand(mysql.COM_QUERY, sql), s.terms.Limits.Time); err == nil {
-		plan, err = s.receiveTable(false)
-	}
-	if err = s.settle(r, began, err); err != nil {
-		return err
-	}
-	return r.statement.CheckPlan(s.encodePlan(plan), params)
-}
-
-func (s *session) encodePlan(plan table) []byte {
-	steps := make([]map[string]string, len(plan.rows))
-	for i, row := range plan.rows {
-		steps[i] = make(map[string]string, len(row))
-		for j, value := range row {
-			steps[i][s.rows.columns[j].name] = string(s.output.decode([]byte(value)))
-		}
-	}
-	encoded, _ := json.Marshal(steps) // strings always encode
-	return encoded
-}
-
 // settle ends a wait for the server, and turns its error into the one that the client should get.
 func (s *session) settle(r *run, began time.Time, err error) error {
 	if endsSession(err) {
@@ -219,3 +183,5 @@ func (s *session) finish(r *run, err error) error {
 	r.statement.Finish(outcome)
 	return err
 }
+
+func noParams() []wire.Param { return nil }

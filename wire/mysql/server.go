@@ -8,7 +8,6 @@ import (
 	"context"
 	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/sqlward/sqlward/wire"
@@ -26,8 +25,13 @@ type Server struct {
 	// HasExtendedTypes says that the real server offered them when it was last reached, and so clients are offered them too.
 	HasExtendedTypes atomic.Bool
 
-	mu       sync.Mutex
-	sessions map[*session]struct{}
+	watches wire.Watches[sessionKey]
+}
+
+// A sessionKey has the number in a session's greeting, or the one that CONNECTION_ID() gives.
+type sessionKey struct {
+	user string
+	id   uint32
 }
 
 // Options are the client's capabilities that change what its statements do, or how their columns are described.
@@ -67,34 +71,7 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 	}
 	defer context.AfterFunc(ctx, func() { _ = s.upstream.Conn.Close() })()
 	defer context.AfterFunc(s.terms.Welcome, s.client.Dismiss)()
-	srv.register(s)
-	defer srv.unregister(s)
+	defer srv.watches.Add(sessionKey{s.hello.login.User, s.hello.id}, s.watch)()
+	defer srv.watches.Add(sessionKey{s.hello.login.User, s.upstream.ID}, s.watch)()
 	return s.serve(ctx)
-}
-
-func (srv *Server) register(s *session) {
-	srv.mu.Lock()
-	defer srv.mu.Unlock()
-	if srv.sessions == nil {
-		srv.sessions = map[*session]struct{}{}
-	}
-	srv.sessions[s] = struct{}{}
-}
-
-func (srv *Server) unregister(s *session) {
-	srv.mu.Lock()
-	defer srv.mu.Unlock()
-	delete(srv.sessions, s)
-}
-
-// watchOf finds one of a user's sessions, by the number in its greeting or the one that CONNECTION_ID() gives.
-func (srv *Server) watchOf(user string, id uint64) *wire.Watch {
-	srv.mu.Lock()
-	defer srv.mu.Unlock()
-	for s := range srv.sessions {
-		if s.hello.login.User == user && (uint64(s.hello.id) == id || uint64(s.upstream.ID) == id) {
-			return s.watch
-		}
-	}
-	return nil
 }

@@ -98,20 +98,6 @@ func (s *session) writeAndCount(ctx context.Context, r *run) (ending, error) {
 	return end, nil
 }
 
-// checkWritePlan undoes what a stored function changes during planning, since no server plans a write in a read-only transaction.
-func (s *session) checkWritePlan(r *run) error {
-	if !r.order.NeedsPlan || !r.order.RunsUserCode {
-		return s.checkPlan(r)
-	}
-	if err := s.own("SAVEPOINT " + planSavepoint); err != nil {
-		return err
-	}
-	if err := s.checkPlan(r); err != nil {
-		return err
-	}
-	return s.own("ROLLBACK TO SAVEPOINT " + planSavepoint)
-}
-
 // changedRows undoes the server's habit of counting twice a row that an upsert or REPLACE found.
 func (e ending) changedRows() int64 {
 	var records, duplicates uint64
