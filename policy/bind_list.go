@@ -18,13 +18,16 @@ func (b *binder) list(s *List, v *Verdict) {
 		v.Keep = b.schema.resolver.MayShow
 	case Schemas:
 		v.Keep = j.MayUse
-	case Tables:
+	case Tables, TableStatus:
 		path := b.path
 		if s.Name.Schema != "" {
 			path = []string{s.Name.Schema}
 			b.requireSchema(s.Name.Schema, TableDenied)
 		}
-		v.Keep = func(name string) bool { return j.granted[j.schema.find(form.Name{Name: name}, path)] }
+		v.Keep = func(name string) bool {
+			table := j.schema.find(form.Name{Name: name}, path)
+			return j.granted[table] && (s.Of == Tables || j.secretCounter(table) == nil)
+		}
 	case Structure:
 		b.relation(s.Name)
 	case Definition:
@@ -39,6 +42,9 @@ func (b *binder) list(s *List, v *Verdict) {
 func (b *binder) showDefinition(relation *Relation) {
 	if relation.Kind == ForeignTable {
 		b.refuse(StatementDenied, "the definition of %s can hold a password; use DESCRIBE", relation.Name)
+	}
+	if counter := b.judge.secretCounter(relation); counter != nil {
+		b.refuse(SensitiveUse, "the definition of %s tells the highest value of %s, which is sensitive; use DESCRIBE and SHOW INDEX", relation.Name, b.secretName(*counter))
 	}
 	named := slices.Clone(b.trace(relation).named)
 	for _, key := range relation.ForeignKeys {

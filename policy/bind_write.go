@@ -46,9 +46,6 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 		case c.WithoutFrom, c.SeesOwnRow:
 			b.change(c, target, &scope{parent: outer, namespace: target.namespace()})
 		case c.Proposed != "":
-			if c.Kind == form.Update {
-				b.guardRowNumber(target.relation)
-			}
 			proposed := &item{name: c.Proposed, columns: target.columns}
 			b.change(c, target, &scope{parent: outer, namespace: namespace{append([]*item{proposed}, sc.items...), sc.visible}})
 		default:
@@ -62,14 +59,14 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 	return b.outputs(w.Returning, sc), sc
 }
 
-// guardRowNumber is for an upsert, after which MySQL reports the AUTO_INCREMENT value of the row that was already there.
-func (b *binder) guardRowNumber(target *Relation) {
-	for _, table := range append([]*Relation{target}, b.trace(target).beneath...) {
-		i := slices.IndexFunc(table.Columns, func(c Column) bool { return c.Numbered })
-		if i >= 0 && b.columnsOf(table)[i].secret != nil {
-			b.needApproval("an upsert would report %s, which is sensitive; use INSERT or UPDATE", b.secretName(b.columnsOf(table)[i].value))
+// secretCounter gives a column, if any, that a counter fills and the role may not see.
+func (j *Judge) secretCounter(table *Relation) *value {
+	for i := range table.Columns {
+		if c := &j.columns(table)[i]; table.Columns[i].Numbered && c.secret != nil {
+			return &c.value
 		}
 	}
+	return nil
 }
 
 func (b *binder) writable(target *item) bool {
@@ -185,6 +182,10 @@ func (b *binder) changeRows(relation *Relation, kind form.ChangeKind) {
 		}
 		if table.PartitionOf == nil && table != relation {
 			b.secretive = b.secretive || b.judge.hides(table)
+		}
+		// The client can learn or foresee the number, and MySQL's follows the highest one stored.
+		if counter := b.judge.secretCounter(table); counter != nil && kind == form.Insert {
+			b.needApproval("a new row would store a known number into %s, which is sensitive, so it needs a person's approval", b.secretName(*counter))
 		}
 		if kind != form.Delete {
 			continue

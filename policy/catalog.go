@@ -131,7 +131,7 @@ type Column struct {
 	Comment   string
 	Enum      []string
 	Generated bool
-	// Numbered marks MySQL's AUTO_INCREMENT column.
+	// Numbered says that a counter fills it: AUTO_INCREMENT, an identity or a sequence.
 	Numbered bool
 	// GeneratedFrom lists the columns that a generated column is computed from.
 	GeneratedFrom []int

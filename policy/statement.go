@@ -50,6 +50,8 @@ const (
 	Warnings
 	Schemas
 	Tables
+	// TableStatus adds their sizes and counters.
+	TableStatus
 	// Structure is a table's columns or indexes, and Definition the statement that would create it.
 	Structure
 	Definition

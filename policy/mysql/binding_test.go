@@ -187,11 +187,19 @@ func TestMatchEquatesTextOnlyWithText(t *testing.T) {
 	})
 }
 
-func TestAnUpsertDoesNotReportASensitiveRowNumber(t *testing.T) {
+func TestASensitiveCounterStaysHidden(t *testing.T) {
 	const setup = "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(9) UNIQUE, n int); CREATE VIEW v AS SELECT name, n FROM t"
 	eachWorld(t, setup, "t.id=pseudonym", func(t *testing.T, w *world) {
-		w.check(t, catalogs.NewRole(t, policy.Write, "t v"), `
-		allow         | INSERT INTO t (name) VALUES ('a')
+		role := catalogs.NewRole(t, policy.Write, "t v")
+		for sql, listed := range map[string]bool{"SHOW TABLES": true, "SHOW TABLE STATUS": false} {
+			if keep := w.schema.For(role).Judge(policy.Request{SQL: sql}).Keep; keep("t") != listed || !keep("v") {
+				t.Errorf("%s keeps t: %v, and v: %v", sql, keep("t"), keep("v"))
+			}
+		}
+		w.check(t, role, `
+		allow         | UPDATE t SET n = 1 WHERE name = 'a'
+		sensitive_use | SHOW CREATE TABLE t
+		sensitive_use | INSERT INTO t (name) VALUES ('a')
 		sensitive_use | INSERT INTO t (name) VALUES ('a') ON DUPLICATE KEY UPDATE n = 1
 		sensitive_use | INSERT INTO v (name) VALUES ('a') ON DUPLICATE KEY UPDATE n = 1`)
 	})

@@ -12,7 +12,7 @@ var showSubjects = map[ast.ShowStmtType]policy.Subject{
 	ast.ShowVariables: policy.Settings, ast.ShowStatus: policy.Settings,
 	ast.ShowWarnings: policy.Warnings, ast.ShowErrors: policy.Warnings,
 	ast.ShowDatabases: policy.Schemas,
-	ast.ShowTables:    policy.Tables, ast.ShowTableStatus: policy.Tables,
+	ast.ShowTables:    policy.Tables, ast.ShowTableStatus: policy.TableStatus,
 	ast.ShowColumns: policy.Structure, ast.ShowIndex: policy.Structure,
 	ast.ShowCreateTable: policy.Definition, ast.ShowCreateView: policy.Definition,
 }
@@ -72,7 +72,7 @@ func (t *translator) showFilter(node ast.ExprNode, subject policy.Subject) {
 	case *ast.PatternLikeOrIlikeExpr:
 		parts, compares = append(parts, e.Expr, e.Pattern), e.IsLike
 	case *ast.PatternRegexpExpr:
-		parts, compares = append(parts, e.Expr, e.Pattern), subject != policy.Tables && subject != policy.Schemas
+		parts, compares = append(parts, e.Expr, e.Pattern), subject != policy.Tables && subject != policy.TableStatus && subject != policy.Schemas
 	default:
 		compares = false
 	}

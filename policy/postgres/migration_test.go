@@ -12,13 +12,16 @@ import (
 
 func TestARoleThatInsertsMayDrawItsTablesNumbers(t *testing.T) {
 	db := testdb.Get(t, testdb.Postgres18).Empty(t)
-	db.Exec(t, `CREATE TABLE t (id serial, "Big" bigint GENERATED ALWAYS AS IDENTITY, pin serial); CREATE TABLE vault (id serial);
+	db.Exec(t, `CREATE TABLE t (id serial, "Big" bigint GENERATED ALWAYS AS IDENTITY); CREATE TABLE vault (id serial);
+		CREATE TABLE s (n int, pin serial); CREATE TABLE i (n int, pin int GENERATED ALWAYS AS IDENTITY);
 		CREATE SEQUENCE free; CREATE SCHEMA other; CREATE SEQUENCE other.free; CREATE SEQUENCE "1"`)
-	w := newWorld(t, db, "t.pin=redact")
+	w := newWorld(t, db, "*.pin=pseudonym")
 	w.check(t, catalogs.NewRole(t, policy.Write, "* !vault"), `
 		allow           | SELECT nextval('t_id_seq'), currval('T_ID_SEQ'::regclass), pg_catalog.nextval('public."t_Big_seq"'), nextval('free')
 		allow           | INSERT INTO t (id) VALUES (nextval('t_id_seq'::regclass))
-		function_denied | SELECT nextval('t_pin_seq')
+		sensitive_use   | INSERT INTO s (n) VALUES (1)
+		sensitive_use   | INSERT INTO i (n) VALUES (1)
+		function_denied | SELECT nextval('s_pin_seq')
 		function_denied | SELECT nextval('vault_id_seq')
 		function_denied | SELECT nextval('missing')
 		function_denied | SELECT nextval('other.free')

@@ -108,6 +108,7 @@ func (l *catalogLoader) addColumn(row catalogRow) {
 	if column.Default != "" && (column.Generated || l.catalog.MariaDB || strings.Contains(extra, "DEFAULT_GENERATED")) {
 		table.computed[column.Name] = column.Default
 	}
+	column.Numbered = strings.Contains(column.Default, "nextval(")
 	if strings.Contains(extra, "auto_increment") {
 		column.Default, column.Numbered = "AUTO_INCREMENT", true
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sqlward/sqlward/policy"
 )
@@ -153,6 +154,7 @@ func (l *catalogLoader) column(r *catalogRow) {
 		Position: r.number(), Name: r.text(), TypeID: r.typeID(), Type: r.text(), Nullable: r.flag(),
 		Default: r.text(), Comment: r.text(),
 	}
+	c.Numbered = strings.Contains(c.Default, "nextval(") || strings.HasSuffix(c.Default, " as identity")
 	for t := l.types[c.TypeID]; t != nil; t = l.types[t.Base] {
 		c.Class, c.Enum = t.class, t.enum
 	}
