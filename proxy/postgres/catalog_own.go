@@ -48,10 +48,10 @@ func versionInto(parts *[]string) []catalogQuery {
 }
 
 func ownQueries(queries []catalogQuery) []wire.OwnQuery {
-	own := make([]wire.OwnQuery, len(queries))
+	own, texts := make([]wire.OwnQuery, len(queries)), engine.Texts{}
 	for i, query := range queries {
 		if own[i].SQL = query.sql; query.each != nil {
-			own[i].Row = func(cells [][]byte) { query.each(&catalogRow{cells: cells}) }
+			own[i].Row = func(cells [][]byte) { query.each(&catalogRow{cells: cells, texts: texts}) }
 		}
 	}
 	return own
