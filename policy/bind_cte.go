@@ -15,24 +15,46 @@ type cte struct {
 	started, bound, recursed bool
 }
 
+// A withClause is the CTEs of one query.
+type withClause struct {
+	ctes map[string]*cte
+	// depth is that of its query, and defining says that its CTEs are still being bound.
+	depth    int
+	defining bool
+	// read holds the names that its CTEs have looked for, here or further out.
+	read map[string]bool
+}
+
 // with binds a query's CTEs, and gives the scope in which they are visible.
 func (b *binder) with(q *form.Query, outer *scope) *scope {
 	if len(q.With) == 0 {
 		return outer
 	}
-	sc := &scope{parent: outer, ctes: make(map[string]*cte, len(q.With))}
+	w := &withClause{ctes: make(map[string]*cte, len(q.With)), depth: b.depth, defining: true, read: map[string]bool{}}
+	sc := &scope{parent: outer, with: w}
 	all := make([]cte, len(q.With))
 	for i := range all {
 		all[i] = cte{CTE: &q.With[i], scope: sc}
 		if q.Recursive {
-			sc.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
+			w.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
 		}
 	}
 	for i := range all {
+		b.refuseCapture(all[i].Name, sc)
 		b.bindCTE(&all[i])
-		sc.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
+		w.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
 	}
+	w.defining = false
 	return sc
+}
+
+// refuseCapture refuses a CTE that the server could put in the place of what an earlier one reads under that name.
+func (b *binder) refuseCapture(name string, sc *scope) {
+	for ; sc != nil && b.schema.traits.RereadsCTEs && b.spend(1); sc = sc.parent {
+		if sc.with != nil && sc.with.read[b.schema.foldTable(name)] {
+			b.refuse(Unparsable, "an earlier CTE reads %q, which the server could take for the later CTE of that name; give that one another name", name)
+		}
+	}
 }
 
 func (b *binder) bindCTE(c *cte) {
@@ -90,10 +112,24 @@ func (b *binder) findCTE(name form.Name, sc *scope) ([]column, bool) {
 	if name.Schema != "" {
 		return nil, false
 	}
+	// within is the last WITH passed that has this name inside one of its CTEs.
+	var within *withClause
+	folded, forgotten := b.schema.foldTable(name.Name), false
 	for ; sc != nil && b.spend(1); sc = sc.parent {
-		c := sc.ctes[b.schema.foldTable(name.Name)]
+		w := sc.with
+		if w == nil {
+			continue
+		}
+		forgotten = forgotten || within != nil && (!w.defining || within.depth != w.depth+1)
+		if w.defining {
+			within, w.read[folded] = w, true
+		}
+		c := w.ctes[folded]
 		if c == nil {
 			continue
+		}
+		if forgotten && b.schema.traits.ForgetsOuterCTEs {
+			b.refuse(Unparsable, "inside this CTE, MariaDB would take %q for a table, not for the CTE of an outer WITH; put both in one WITH", name)
 		}
 		if b.depth > deepestCTE {
 			b.refuse(Unparsable, "CTEs refer to later ones more than %d deep; write each before its first use", deepestCTE)

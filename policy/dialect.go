@@ -54,6 +54,10 @@ type Traits struct {
 	UsingFollowsTable bool
 	// TurnsRightJoins makes the right side of a RIGHT JOIN the first, both for USING and for what LATERAL sees.
 	TurnsRightJoins bool
+	// RereadsCTEs says that the names in a CTE can be looked up again from where it is used.
+	RereadsCTEs bool
+	// ForgetsOuterCTEs says that a CTE sees those of an outer WITH only if it stands directly in one of them.
+	ForgetsOuterCTEs bool
 	// SortsWindowTable says that a window can sort rows by a value that is not among its keys.
 	SortsWindowTable bool
 	// TypedParams says that a parameter has the type that the client sends it with, so any could be a number.

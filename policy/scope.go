@@ -62,7 +62,7 @@ func (n namespace) columns() []column {
 type scope struct {
 	parent *scope
 	namespace
-	ctes map[string]*cte
+	with *withClause
 	// aliases are the select list so far, for an engine whose subqueries see it. With aliasesHere, so does this level.
 	aliases     []column
 	aliasesHere bool

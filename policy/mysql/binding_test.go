@@ -61,6 +61,12 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		unparsable    | WITH RECURSIVE a AS (SELECT * FROM vault), vault AS (SELECT 1) SELECT * FROM a
 		unparsable    | WITH a AS (SELECT 1) (WITH products AS (SELECT * FROM vault) SELECT * FROM products)
 		unparsable    | WITH Products AS (SELECT id, ssn AS name FROM customers) SELECT name FROM products
+		unparsable    | WITH k AS (SELECT id FROM products), u AS (WITH products AS (SELECT salary AS id FROM customers), w AS (SELECT * FROM k) SELECT w.id FROM k, w) SELECT * FROM k, u
+		unparsable    | WITH k AS (SELECT id FROM products), products AS (SELECT salary AS id FROM customers), w AS (SELECT * FROM k), x AS (SELECT * FROM k) SELECT * FROM w, x
+		mariadb:unparsable | WITH vault AS (SELECT 1 AS id) SELECT * FROM (WITH k AS (SELECT id FROM vault) SELECT * FROM k) t
+		mysql:allow   | WITH vault AS (SELECT 1 AS id) SELECT * FROM (WITH k AS (SELECT id FROM vault) SELECT * FROM k) t
+		allow         | WITH orders AS (SELECT id FROM orders), b AS (WITH c AS (SELECT id FROM orders) SELECT * FROM c) SELECT * FROM orders, b LIMIT 1
+		allow         | SELECT * FROM (WITH a AS (SELECT 1 n), b AS (SELECT n FROM a) SELECT n FROM b) x, (WITH a AS (SELECT 2 n) SELECT n FROM a) y
 		allow         | WITH a AS (SELECT 1 AS n) SELECT n FROM a UNION SELECT n FROM a ORDER BY 1
 		# Joins
 		allow 3=pseudonym | SELECT * FROM (SELECT email, name, id FROM customers) c JOIN (SELECT id, name FROM products) p USING (id, name)
