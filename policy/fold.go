@@ -30,6 +30,12 @@ func couldBeMadeUp(name string) bool {
 
 // compareFolded compares two names as MySQL does. It always ignores case, by tables of its own, and in places accents too.
 func compareFolded(a, b string) (may, sure bool) {
+	// Most names are ASCII, and a wide statement compares millions.
+	for ; a != "" && b != "" && a[0]|b[0] < utf8.RuneSelf; a, b = a[1:], b[1:] {
+		if lower := a[0] | 0x20; a[0] != b[0] && (lower != b[0]|0x20 || lower < 'a' || lower > 'z') {
+			return false, false
+		}
+	}
 	sure = true
 	for a != "" && b != "" {
 		x, xSize := utf8.DecodeRuneInString(a)
