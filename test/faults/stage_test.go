@@ -143,6 +143,7 @@ func (s *stage) holdings() holdings {
 
 // atRest gives the least of several readings, since some work is always going on in the background.
 func (s *stage) atRest() holdings {
+	s.AwaitAudit(s.t, func(harness.Record) bool { return true }) // the first record starts the work of anchoring
 	least := s.holdings()
 	for range 5 {
 		time.Sleep(10 * time.Millisecond)
