@@ -117,30 +117,12 @@ func (r *reader) length() uint64 {
 }
 
 // string reads a length-encoded string.
-func (r *reader) string() []byte {
-	if text, ok := r.shortString(); ok {
-		return text
-	}
-	return r.take(int(r.length()))
-}
-
-// shortString reads a string whose length is one byte, as that of most cells is. It is small enough to be inlined.
-func (r *reader) shortString() (text []byte, ok bool) {
-	if len(r.rest) == 0 || r.rest[0] >= nullCell || int(r.rest[0]) >= len(r.rest) {
-		return nil, false
-	}
-	end := 1 + int(r.rest[0])
-	text, r.rest = r.rest[1:end:end], r.rest[end:]
-	return text, true
-}
+func (r *reader) string() []byte { return r.take(int(r.length())) }
 
 // whole reports whether the fields were all there, and nothing else.
 func (r *reader) whole() bool { return !r.overrun && len(r.rest) == 0 }
 
 func appendString[Text string | []byte](out []byte, text Text) []byte {
-	if len(text) < nullCell {
-		return append(append(out, byte(len(text))), text...)
-	}
 	return append(mysql.AppendLengthEncodedInteger(out, uint64(len(text))), text...)
 }
 

@@ -17,8 +17,10 @@ const (
 // A description says how to read and mask the rows of the current result.
 type description struct {
 	binary, masked bool
-	columns        []column
-	fields         []wire.Field
+	// plainText says that the rows are text, and that every masked column holds UTF-8.
+	plainText bool
+	columns   []column
+	fields    []wire.Field
 	// plain and standIn are reused from one cell to the next.
 	plain, standIn []byte
 }
@@ -51,9 +53,10 @@ func (d *description) useMasks(filter wire.Filter) {
 			return append(dst, safe...), !keep
 		}}
 	}
+	d.plainText = !d.binary
 	for i, mask := range masks {
 		if c := &d.columns[i]; mask != nil {
-			c.mask, d.masked = mask, true
+			c.mask, d.masked, d.plainText = mask, true, d.plainText && c.isString() && !c.charset.latin1
 		}
 	}
 }
@@ -118,16 +121,16 @@ func (d *description) appendRow(out, row []byte) ([]byte, bool) {
 	if !d.masked {
 		return append(out, row...), true
 	}
+	if d.plainText {
+		if grown, ok := d.appendShortRow(out, row); ok {
+			return grown, true
+		}
+	}
 	start, cells := len(out), d.cellsOf(row)
 	out = append(out, cells.nulls...)
 	uncopied := cells.rest
 	for i := range d.columns {
 		c, from := &d.columns[i], cells.rest
-		if c.mask == nil && !d.binary {
-			if _, skipped := cells.shortString(); skipped {
-				continue
-			}
-		}
 		value, null := cells.next(i, c)
 		if c.mask == nil || null {
 			continue
@@ -147,6 +150,34 @@ func (d *description) appendRow(out, row []byte) ([]byte, bool) {
 		}
 	}
 	return append(out, uncopied...), cells.whole()
+}
+
+// appendShortRow is appendRow, in a third of the time, for the usual row: plain text in which every length takes one byte.
+// It gives up on any other.
+func (d *description) appendShortRow(out, row []byte) (_ []byte, ok bool) {
+	at, copied := 0, 0
+	for i := range d.columns {
+		if at >= len(row) || row[at] > nullCell {
+			return nil, false
+		}
+		cell := at
+		if at++; row[cell] == nullCell {
+			continue
+		}
+		if at += int(row[cell]); d.columns[i].mask == nil || at > len(row) {
+			continue
+		}
+		out = append(out, row[copied:cell+1]...)
+		start, null := len(out), false
+		if out, null = d.columns[i].mask(out, row[cell+1:at]); null || len(out)-start >= nullCell {
+			return nil, false
+		}
+		out[start-1], copied = byte(len(out)-start), at
+	}
+	if at != len(row) {
+		return nil, false
+	}
+	return append(out, row[copied:]...), true
 }
 
 // standInFor gives the mask a value in one spelling, so that its pseudonym is the same for every client.
