@@ -45,7 +45,7 @@ func ServeFront(ctx context.Context, server *roleapi.Remote, listen string, secu
 	}
 	front.Settle(address)
 
-	go returnMemory(ctx)
+	go paceMemory(ctx)
 	<-ctx.Done()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), options.DrainTime)
 	defer cancel()

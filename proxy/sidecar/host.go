@@ -41,7 +41,7 @@ func OpenHost(ctx context.Context, agent setup.Agent, log hclog.Logger) (*Host, 
 	h := &Host{Role: role, log: log}
 	h.config.Store(cfg)
 	ctx, h.stop = context.WithCancel(ctx)
-	go returnMemory(ctx)
+	go paceMemory(ctx)
 	if agent.URL == "" {
 		h.reloads = newReloader(files, log)
 		h.reloads.apply = func(cfg *config.Config) error {

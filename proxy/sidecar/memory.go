@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -9,30 +10,48 @@ import (
 )
 
 const (
-	// A process is at rest when it allocates less than restingBytes in restTime.
-	restTime     = 500 * time.Millisecond
-	restingBytes = 128 << 10
+	// Within one paceTime, a process at rest allocates less than restingBytes, and a busy one more than busyBytes.
+	paceTime     = 250 * time.Millisecond
+	restingBytes = 64 << 10
+	busyBytes    = 6 << 20
+	// busyGarbage is how much a busy process may gather between two collections, however small its heap.
+	busyGarbage = 48 << 20
 	// worthReturning is the least garbage for which two collections are run.
 	worthReturning = 2 << 20
+	usualGCPercent = 100
 )
 
-// returnMemory gives the system back what a spell of work has left behind, once that is over. Go would take minutes to.
-func returnMemory(ctx context.Context) {
-	allocations := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	var before, atLastReturn uint64
-	for tick := time.Tick(restTime); ; {
-		metrics.Read(allocations)
-		now := allocations[0].Value.Uint64()
+// paceMemory collects less often while the process allocates fast, and gives the system back what is left once it rests.
+// Go would collect a small heap many times a second, and take minutes to return it.
+func paceMemory(ctx context.Context) {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	before, atLastReturn, percent := samples[0].Value.Uint64(), uint64(0), usualGCPercent
+	for tick := time.Tick(paceTime); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		metrics.Read(samples)
+		now, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		if wanted := gcPercent(now-before, live); wanted != percent && os.Getenv("GOGC") == "" {
+			percent = wanted
+			debug.SetGCPercent(percent)
+		}
 		if now-before < restingBytes && now-atLastReturn >= worthReturning {
 			runtime.GC() // a pooled buffer outlives the first
 			debug.FreeOSMemory()
 			atLastReturn = now
 		}
 		before = now
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
 	}
+}
+
+func gcPercent(allocated, live uint64) int {
+	const smallestHeap = 8 << 20
+	if allocated < busyBytes {
+		return usualGCPercent
+	}
+	return usualGCPercent * max(1, int(busyGarbage/max(live, smallestHeap)))
 }

@@ -83,7 +83,7 @@ func Serve(ctx context.Context, source setup.Source, options Options) (err error
 		defer s.tools.Recheck(ctx)
 		return s.move(ctx, cfg, func() error { return p.Reload(ctx, cfg) })
 	}
-	go returnMemory(ctx)
+	go paceMemory(ctx)
 	reloads.run(ctx)
 	return nil
 }
