@@ -99,7 +99,9 @@ func (s *stage) reconcile() {
 	}
 	beliefs := map[belief]int{}
 	for _, e := range s.entries {
-		beliefs[e.belief]++
+		if e.parts > 0 {
+			beliefs[e.belief]++
+		}
 		switch key := strconv.Itoa(e.number); {
 		case rows[key] != 0 && rows[key] != e.parts:
 			s.t.Errorf("%d writes left %d rows: %s", e.parts, rows[key], e.story)
