@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/sqlward/sqlward/wire"
 )
@@ -41,35 +42,48 @@ func (s *session) appendCopyData(out []byte, p *portal, message []byte) (_ []byt
 	return out, true, nil
 }
 
-// appendLine masks a line of text or CSV. A masked field is written from its stand-in alone,
-// so that not even its quoting tells of the real value.
+// appendLine masks a line of text or CSV, copying the runs between masked fields whole.
 func (f *rowFilter) appendLine(out, line []byte, format *wire.CopyFormat) ([]byte, error) {
-	decode, encode := decodeText, appendText
+	decode, special := decodeText, byte('\\')
 	if format.CSV {
-		decode, encode = decodeCSV, appendCSV
+		decode, special = decodeCSV, format.Quote
 	}
+	// In most lines nothing is escaped or quoted, and so each field is its value.
+	plain := bytes.IndexByte(line, special) < 0
+	copied, start := 0, 0
 	for i := range f.columns {
-		var size int
-		f.value, size = decode(f.value[:0], line, format)
-		field, last := line[:size], i == len(f.columns)-1
-		if last != (size == len(line)) {
+		value, end := line[start:], start
+		if plain {
+			for end < len(line) && line[end] != format.Delimiter {
+				end++
+			}
+			value = line[start:end]
+		} else {
+			var size int
+			f.value, size = decode(f.value[:0], value, format)
+			value, end = f.value, start+size
+		}
+		if last := i == len(f.columns)-1; last != (end == len(line)) {
 			return nil, errBadAnswer
 		}
-		if f.columns[i].mask == nil || string(field) == format.Null {
-			out = append(out, field...)
-		} else {
-			var null bool
-			if f.standIn, null = f.columns[i].appendStandIn(f.standIn[:0], f.value); null {
-				out = append(out, format.Null...)
-			} else {
-				out = encode(out, f.standIn, format)
-			}
+		if c := &f.columns[i]; c.mask != nil && string(line[start:end]) != format.Null {
+			out, copied = f.appendField(append(out, line[copied:start]...), c, value, format), end
 		}
-		if !last {
-			out, line = append(out, format.Delimiter), line[size+1:]
-		}
+		start = end + 1
 	}
-	return append(out, '\n'), nil
+	return append(append(out, line[copied:]...), '\n'), nil
+}
+
+// appendField writes a masked field from its stand-in alone, so that not even its quoting tells of the real value.
+func (f *rowFilter) appendField(out []byte, c *column, value []byte, format *wire.CopyFormat) []byte {
+	var null bool
+	switch f.standIn, null = c.appendStandIn(f.standIn[:0], value); {
+	case null:
+		return append(out, format.Null...)
+	case format.CSV:
+		return appendCSV(out, f.standIn, format)
+	}
+	return appendText(out, f.standIn, format)
 }
 
 // The control characters that the text format writes as a backslash and a letter.
@@ -95,6 +109,9 @@ func decodeText(value, line []byte, format *wire.CopyFormat) (_ []byte, size int
 }
 
 func appendText(out, value []byte, format *wire.CopyFormat) []byte {
+	if !slices.ContainsFunc(value, func(c byte) bool { return c < ' ' || c == '\\' || c == format.Delimiter }) {
+		return append(out, value...)
+	}
 	for _, c := range value {
 		if i := bytes.IndexByte(controls, c); i >= 0 {
 			out = append(out, '\\', controlLetters[i])
@@ -125,7 +142,8 @@ func decodeCSV(value, line []byte, format *wire.CopyFormat) (_ []byte, size int)
 }
 
 func appendCSV(out, value []byte, format *wire.CopyFormat) []byte {
-	if string(value) != format.Null && !bytes.ContainsAny(value, string([]byte{format.Delimiter, format.Quote, '\n', '\r'})) {
+	special := func(c byte) bool { return c == format.Delimiter || c == format.Quote || c == '\n' || c == '\r' }
+	if string(value) != format.Null && !slices.ContainsFunc(value, special) {
 		return append(out, value...)
 	}
 	out = append(out, format.Quote)
