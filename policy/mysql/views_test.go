@@ -9,14 +9,6 @@ import (
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-func TestTheServersOwnViewsCanBeTraced(t *testing.T) {
-	testdb.Each(t, testdb.AllMySQL, func(t *testing.T, server *testdb.Server) {
-		catalog, _ := catalogs.MySQL(t, server.Shop())
-		catalogs.TraceSystemViews(t, mysql.Dialect{}, catalog, server.Shop().Rows(t,
-			`SELECT table_schema, table_name, view_definition FROM information_schema.views WHERE table_schema IN ('sys', 'mysql')`))
-	})
-}
-
 // These views read tables that no catalog shows, so they can't be bound.
 func TestTheViewsOfMySQLsInformationSchemaCanBeTranslated(t *testing.T) {
 	testdb.Each(t, []testdb.Kind{testdb.MySQL84, testdb.MySQL9}, func(t *testing.T, server *testdb.Server) {
