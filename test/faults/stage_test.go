@@ -60,6 +60,8 @@ type stage struct {
 	fuse                     atomic.Pointer[fuse]
 	back, wire, mcp, console *relay
 	browser                  *http.Client
+	// browserKey is what the login gives the browser to put in each form.
+	browserKey string
 	ledger
 }
 

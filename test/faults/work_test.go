@@ -172,7 +172,7 @@ func writeByTool(s *stage, e *entry) (func(context.Context) error, func()) {
 
 var (
 	heldAs      = regexp.MustCompile(`approval_required: proposal (\w+) `)
-	hiddenField = regexp.MustCompile(`name="(csrf|dry_run)" value="([^"]*)"`)
+	dryRunField = regexp.MustCompile(`name="dry_run" value="([^"]*)"`)
 )
 
 // A review is a proposal's page in the console.
@@ -217,6 +217,7 @@ func (s *stage) browse(ctx context.Context, method, page string, form url.Values
 		s.browser = through(s.console)
 		check(s.t, s.browse(ctx, http.MethodGet, link, url.Values{}))
 	}
+	form.Set("key", s.browserKey)
 	request, err := http.NewRequestWithContext(ctx, method, page, strings.NewReader(form.Encode()))
 	check(s.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
@@ -226,8 +227,11 @@ func (s *stage) browse(ctx context.Context, method, page string, form url.Values
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	for _, field := range hiddenField.FindAllStringSubmatch(string(body), -1) {
-		form.Set(field[1], field[2])
+	if field := dryRunField.FindSubmatch(body); field != nil {
+		form.Set("dry_run", string(field[1]))
+	}
+	if _, key, found := strings.Cut(response.Header.Get("Location"), "#key="); found {
+		s.browserKey = key
 	}
 	if err == nil && response.StatusCode >= http.StatusBadRequest {
 		return errors.New(response.Status)
