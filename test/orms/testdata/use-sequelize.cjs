@@ -4,7 +4,8 @@ const { Sequelize, DataTypes: T, Op, QueryTypes, Transaction, UniqueConstraintEr
 const env = process.env
 const postgres = env.DB_ENGINE === 'postgres'
 const db = new Sequelize(env.DB_NAME, env.DB_USER, env.DB_PASSWORD, {
-  dialect: env.DB_ENGINE, host: env.DB_HOST, port: +env.DB_PORT, logging: false, define: { timestamps: false }
+  dialect: env.DB_ENGINE, host: env.DB_HOST, port: +env.DB_PORT, logging: false, define: { timestamps: false },
+  dialectOptions: postgres ? {} : { connectTimeout: 60000 } // the mariadb driver allows only a second
 })
 const schema = db.getQueryInterface()
 
