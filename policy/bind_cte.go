@@ -48,11 +48,16 @@ func (b *binder) with(q *form.Query, outer *scope) *scope {
 	return sc
 }
 
-// refuseCapture refuses a CTE that the server could put in the place of what an earlier one reads under that name.
-func (b *binder) refuseCapture(name string, sc *scope) {
-	for ; sc != nil && b.schema.traits.RereadsCTEs && b.spend(1); sc = sc.parent {
-		if sc.with != nil && sc.with.read[b.schema.foldTable(name)] {
+// refuseCapture refuses a CTE that the server could confuse with something else of that name.
+func (b *binder) refuseCapture(name string, own *scope) {
+	traits, folded := &b.schema.traits, b.schema.foldTable(name)
+	for sc := own; sc != nil && traits.RereadsCTEs && b.spend(1); sc = sc.parent {
+		switch w := sc.with; {
+		case w == nil:
+		case w.read[folded]:
 			b.refuse(Unparsable, "an earlier CTE reads %q, which the server could take for the later CTE of that name; give that one another name", name)
+		case traits.MixesNestedCTEs && sc != own && w.ctes[folded] != nil:
+			b.refuse(Unparsable, "MariaDB could take the CTE %q for the outer one of that name; give it another name", name)
 		}
 	}
 }
@@ -128,7 +133,7 @@ func (b *binder) findCTE(name form.Name, sc *scope) ([]column, bool) {
 		if c == nil {
 			continue
 		}
-		if forgotten && b.schema.traits.ForgetsOuterCTEs {
+		if forgotten && b.schema.traits.MixesNestedCTEs {
 			b.refuse(Unparsable, "inside this CTE, MariaDB would take %q for a table, not for the CTE of an outer WITH; put both in one WITH", name)
 		}
 		if b.depth > deepestCTE {

@@ -56,8 +56,9 @@ type Traits struct {
 	TurnsRightJoins bool
 	// RereadsCTEs says that the names in a CTE can be looked up again from where it is used.
 	RereadsCTEs bool
-	// ForgetsOuterCTEs says that a CTE sees those of an outer WITH only if it stands directly in one of them.
-	ForgetsOuterCTEs bool
+	// MixesNestedCTEs says that a CTE sees those of an outer WITH only if it stands directly in one of them,
+	// and that an outer CTE can then win over an inner namesake.
+	MixesNestedCTEs bool
 	// SortsWindowTable says that a window can sort rows by a value that is not among its keys.
 	SortsWindowTable bool
 	// TypedParams says that a parameter has the type that the client sends it with, so any could be a number.

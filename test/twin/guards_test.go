@@ -34,7 +34,7 @@ var guards = []guard{
 	{"foreign keys", pg, "policy/sensitive.go", "s.referrers[table]", "[]referrer{}"},
 	{"windows without keys", my, "policy/bind_window.go", "if !sc.windows.keyless {", "if true {"},
 	{"captured CTEs", my, "policy/bind_cte.go", "b.refuseCapture(all[i].Name, sc)", ""},
-	{"forgotten CTEs", my, "policy/bind_cte.go", "b.schema.traits.ForgetsOuterCTEs", "false"},
+	{"forgotten CTEs", my, "policy/bind_cte.go", "forgotten && b.schema.traits.MixesNestedCTEs", "false"},
 	{"unlisted functions", pg, "policy/grant.go", "return j.role.Mode != Strict && slices.ContainsFunc(j.role.Functions", "return true || slices.ContainsFunc(j.role.Functions"},
 	{"storing a guess", pg, "policy/judge.go", "case b.unlessApproved != nil:", "case false:"},
 	{"error scrubbing", pg, "wire/postgres/report.go", "r.ErrorResponse = safe", ""},

@@ -41,6 +41,9 @@ func TestSoakSQLsmith(t *testing.T) {
 	s.report(t)
 }
 
+// tellsUser matches the functions whose answer is another for the account that the server is asked as.
+var tellsUser = regexp.MustCompile(`_user$|username$`)
+
 // smithDatabase has the tables that SQLsmith is to use, and offers it only the functions that a role may call:
 // one call of any other would get the whole statement refused.
 func smithDatabase(p *pair) *testdb.Database {
@@ -56,7 +59,7 @@ func smithDatabase(p *pair) *testdb.Database {
 
 	var harmless []string
 	for _, row := range db.Rows(p.t, "SELECT DISTINCT proname FROM pg_proc") {
-		if builtins.Access(row[0]) == policy.Harmless {
+		if builtins.Access(row[0]) == policy.Harmless && !tellsUser.MatchString(row[0]) {
 			harmless = append(harmless, row[0])
 		}
 	}
@@ -120,7 +123,7 @@ func smithScript(p *pair, probe session, sql string) script {
 func namesSecret(p *pair, probe session, sql string) bool {
 	var named answer
 	err := probe.send(p.t.Context(), statement{sql: "CREATE OR REPLACE FUNCTION probe() RETURNS void BEGIN ATOMIC " + sql + ` END;
-		SELECT relname, attname FROM pg_depend JOIN pg_class c ON c.oid = refobjid JOIN pg_attribute ON attrelid = c.oid AND attnum = refobjsubid
+		SELECT replace(relname, '_low', ''), attname FROM pg_depend JOIN pg_class c ON c.oid = refobjid JOIN pg_attribute ON attrelid = c.oid AND attnum = refobjsubid
 		WHERE objid = 'probe'::regproc`}, asText, &named)
 	if err != nil {
 		p.t.Fatal(err)
