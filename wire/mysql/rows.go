@@ -85,7 +85,9 @@ func (d *description) prefixSize() int {
 
 func (d *description) cellsOf(row []byte) cells {
 	c := cells{reader: reader{rest: row}}
-	c.nulls = c.take(d.prefixSize())
+	if c.nulls = c.take(d.prefixSize()); len(c.nulls) > 0 && c.nulls[0] != 0 {
+		c.overrun = true // with another header, a row that a mask has shortened could pass for the end
+	}
 	return c
 }
 
