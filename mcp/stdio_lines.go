@@ -22,8 +22,11 @@ type lines struct {
 	unread bytes.Buffer
 
 	mu   sync.Mutex
-	out  io.Writer
 	open map[requestID]*openRequest
+
+	// writing is apart from mu, so that requests are still read while the client leaves a reply waiting.
+	writing sync.Mutex
+	out     io.Writer
 }
 
 // An openRequest has not been answered yet.
@@ -41,7 +44,7 @@ func newLines(in io.Reader, out io.Writer) *lines {
 func (l *lines) Read(p []byte) (int, error) {
 	for l.unread.Len() == 0 {
 		line, readErr := l.readLine()
-		if err := l.receive(line); err != nil {
+		if err := l.send(l.receive(line)); err != nil {
 			return 0, err
 		}
 		if readErr != nil && l.unread.Len() == 0 {
@@ -62,12 +65,13 @@ func (l *lines) readLine() (line []byte, err error) {
 	return line, err
 }
 
-func (l *lines) receive(line []byte) error {
+// receive queues the messages of a line, or else gives the reply that refuses it.
+func (l *lines) receive(line []byte) (refusal []byte) {
+	if len(line) > maxLineBytes {
+		return errorReply(mcpgo.INVALID_REQUEST, fmt.Sprintf("nothing was run: a message may have %d MiB", maxLineBytes>>20))
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(line) > maxLineBytes {
-		return l.send(errorReply(mcpgo.INVALID_REQUEST, fmt.Sprintf("nothing was run: a message may have %d MiB", maxLineBytes>>20)))
-	}
 	if !isBatch(line) {
 		l.pass(line, nil)
 		return nil
@@ -77,7 +81,7 @@ func (l *lines) receive(line []byte) error {
 	for _, message := range messages {
 		l.pass(message, in)
 	}
-	return l.send(refusal)
+	return refusal
 }
 
 func (l *lines) pass(message []byte, in *batch) {
@@ -98,18 +102,22 @@ func (l *lines) pass(message []byte, in *batch) {
 
 // Write takes one whole message from mcp-go.
 func (l *lines) Write(message []byte) (int, error) {
+	return len(message), l.send(l.settle(bytes.TrimSpace(message)))
+}
+
+// settle gives what the client is to get for a message of mcp-go's, which may be nothing.
+func (l *lines) settle(message []byte) []byte {
 	e := envelopeOf(message)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	reply := bytes.TrimSpace(message)
-	if request := l.open[e.ID]; request != nil && e.Method == "" {
-		delete(l.open, e.ID)
-		reply = request.answer(reply)
+	request := l.open[e.ID]
+	if request == nil || e.Method != "" {
+		return message
 	}
-	return len(message), l.send(reply)
+	delete(l.open, e.ID)
+	return request.answer(message)
 }
 
-// answer gives what the client is to get now that the request has its reply, which may be nothing.
 func (r *openRequest) answer(reply []byte) []byte {
 	if r.cancelled {
 		reply = nil
@@ -128,6 +136,8 @@ func (l *lines) send(message []byte) error {
 	if len(message) == 0 {
 		return nil
 	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	_, err := fmt.Fprintf(l.out, "%s\n", message)
 	return err
 }

@@ -202,6 +202,16 @@ func TestLinesOnStdio(t *testing.T) {
 	has(t, exchange("[]"), "-32600")
 	has(t, exchange(strings.Repeat(" ", 64<<20)+initializedText), "-32600", "64 MiB")
 
+	// More than the pipes hold is sent in both directions before anything is read.
+	const many = 20
+	for id := range many {
+		fmt.Fprintln(input, queryText(100+id, "SELECT '"+strings.Repeat("x", 100_000)+"'"))
+	}
+	for range many {
+		line, _ := output.ReadString('\n')
+		has(t, line, "xxx")
+	}
+
 	fmt.Fprintln(input, queryText(`"slow"`, slowQuery))
 	awaitRunning(t, s, db, slowStart, "1")
 	fmt.Fprintln(input, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"\u0073low"}}`)
