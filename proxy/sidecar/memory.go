@@ -16,7 +16,7 @@ const (
 	busyBytes    = 6 << 20
 	// busyGarbage is how much a busy process may gather between two collections, however small its heap.
 	busyGarbage = 48 << 20
-	// worthReturning is the least garbage for which two collections are run.
+	// worthReturning is the least garbage for which two collections are run. A large heap needs a quarter of its size.
 	worthReturning = 2 << 20
 	usualGCPercent = 100
 )
@@ -39,7 +39,7 @@ func paceMemory(ctx context.Context) {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}
-		if now-before < restingBytes && now-atLastReturn >= worthReturning {
+		if now-before < restingBytes && now-atLastReturn >= max(worthReturning, live/4) {
 			runtime.GC() // a pooled buffer outlives the first
 			debug.FreeOSMemory()
 			atLastReturn = now
