@@ -18,7 +18,11 @@ import (
 	"github.com/sqlward/sqlward/proxy/config"
 )
 
-const claudeCode = "claude-code"
+const (
+	claudeCode = "claude-code"
+	// usualSection is where most clients keep their servers.
+	usualSection = "mcpServers"
+)
 
 // A fileClient keeps its MCP servers in a JSON file.
 type fileClient struct {
@@ -29,8 +33,8 @@ type fileClient struct {
 }
 
 var fileClients = map[string]fileClient{
-	"claude-desktop": {os.UserConfigDir, "Claude/claude_desktop_config.json", "mcpServers"},
-	"cursor":         {os.UserHomeDir, ".cursor/mcp.json", "mcpServers"},
+	"claude-desktop": {os.UserConfigDir, "Claude/claude_desktop_config.json", usualSection},
+	"cursor":         {os.UserHomeDir, ".cursor/mcp.json", usualSection},
 	"vscode":         {os.UserConfigDir, "Code/User/mcp.json", "servers"},
 }
 
@@ -81,8 +85,13 @@ func (c Connect) Run(ctx context.Context, in io.Reader, out io.Writer, log hclog
 	case c.Client == claudeCode:
 		return c.addToClaudeCode(ctx, person, cfg, entry)
 	}
-	_, err = fmt.Fprintln(out, indentJSON(map[string]map[string]serverEntry{"mcpServers": {c.Name: entry}}, ""))
+	_, err = fmt.Fprintln(out, c.settingsText(usualSection, entry))
 	return err
+}
+
+// settingsText is a file of settings that has only this entry.
+func (c Connect) settingsText(section string, entry serverEntry) string {
+	return indentJSON(map[string]map[string]serverEntry{section: {c.Name: entry}}, "")
 }
 
 func (c Connect) entry(role *config.Role) (serverEntry, error) {

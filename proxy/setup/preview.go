@@ -36,11 +36,11 @@ func (c Connect) Preview(ctx context.Context, log hclog.Logger) (p Preview, err 
 		}
 		return p, err
 	}
-	section := "mcpServers"
+	section := usualSection
 	if client, inFile := fileClients[c.Client]; inFile {
 		p.File, err = client.base()
 		p.File, section = filepath.Join(p.File, client.path), client.section
 	}
-	p.Text = indentJSON(map[string]map[string]serverEntry{section: {c.Name: entry}}, "")
+	p.Text = c.settingsText(section, entry)
 	return p, err
 }
