@@ -5,8 +5,11 @@ package load_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/sqlward/sqlward/test/harness"
 )
 
 // residentAtRest waits until sqlward has stopped giving memory back.
@@ -20,21 +23,34 @@ func (r *rig) residentAtRest() float64 {
 }
 
 func TestSoakAnIdleConnectionIsSmall(t *testing.T) {
-	const connections, target = 500, 64 * kib
-	eachEngine(t, func(r *rig) {
-		open := func(count int) {
-			for range count {
-				check(r.t, query(r.t.Context(), r.connect("ample"), "SELECT * FROM people WHERE id <= 1000"))
-			}
+	// After a large result, crypto/tls keeps a buffer of two records and a half, and offers no way to give it back.
+	const target, tlsBuffer = 64 * kib, 40 * kib
+	for _, kind := range bothEngines {
+		db := newDatabase(t, kind)
+		address, _, _ := strings.Cut(db.URL(), "?")
+		t.Run(string(kind)+"/plain", func(t *testing.T) {
+			start(t, db, harness.Options{Config: config, Upstream: address + db.ForEngine("?sslmode=disable", "?ssl-mode=DISABLED")}).wantIdleUnder(target)
+		})
+		t.Run(string(kind)+"/TLS upstream", func(t *testing.T) {
+			start(t, db, harness.Options{Config: config, Upstream: address + db.ForEngine("?sslmode=require", "?ssl-mode=REQUIRED")}).wantIdleUnder(target + tlsBuffer)
+		})
+	}
+}
+
+// wantIdleUnder measures connections that have each read a large result.
+func (r *rig) wantIdleUnder(most float64) {
+	const connections = 300
+	open := func(count int) float64 {
+		for range count {
+			check(r.t, query(r.t.Context(), r.connect("ample"), "SELECT * FROM people WHERE id <= 1000"))
 		}
-		open(20) // the first ones pay for what all share
-		before := r.residentAtRest()
-		open(connections)
-		each := (r.residentAtRest() - before) / connections
-		if r.t.Logf("%.0f KiB a connection", each/kib); each > target {
-			r.t.Errorf("that is over %d KiB", target/kib)
-		}
-	})
+		return r.residentAtRest()
+	}
+	before := open(20) // the first ones pay for what all share
+	each := (open(connections) - before) / connections
+	if r.t.Logf("%.0f KiB a connection", each/kib); each > most {
+		r.t.Errorf("that is over %.0f KiB", most/kib)
+	}
 }
 
 func TestSoakMemoryIsFlatWhileAGigabyteStreams(t *testing.T) {

@@ -5,6 +5,7 @@
 package load_test
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -84,7 +85,7 @@ func newDatabase(t *testing.T, kind testdb.Kind) *testdb.Database {
 
 func start(t *testing.T, db *testdb.Database, options harness.Options) *rig {
 	t.Helper()
-	options.Upstream = db.URL()
+	options.Upstream = cmp.Or(options.Upstream, db.URL())
 	r := &rig{harness.Start(t, options), t, db}
 	check(t, unix.Prlimit(r.PID, unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
 	return r
