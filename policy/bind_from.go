@@ -7,10 +7,13 @@ import (
 	"github.com/sqlward/sqlward/policy/form"
 )
 
-// A fromClause gathers what the scan guard needs from one FROM.
+// A fromClause gathers what is judged once a whole FROM is bound.
 type fromClause struct {
 	tables  []*item
 	filters []filter
+	// merges says that it has a join with USING or NATURAL.
+	merges    bool
+	functions []*form.Functions
 }
 
 // from binds a FROM list, and gives the scope of the query that it belongs to.
@@ -19,7 +22,13 @@ func (b *binder) from(sources []form.Source, outer *scope, from *fromClause) *sc
 	for _, source := range sources {
 		all = all.plus(b.source(source, outer, &scope{parent: outer, namespace: all}, from))
 	}
-	return &scope{parent: outer, namespace: all}
+	sc := &scope{parent: outer, namespace: all}
+	if from.merges && b.schema.traits.FunctionsSeeAhead {
+		for _, functions := range from.functions {
+			b.functions(functions, sc)
+		}
+	}
+	return sc
 }
 
 // source binds one source. Those that are lateral see the earlier ones, and the rest only the outer query.
@@ -42,7 +51,7 @@ func (b *binder) source(source form.Source, outer, lateral *scope, from *fromCla
 		}
 		it = &item{name: s.Alias.Name, columns: b.renamed(b.settled(b.query(s.Query, outer)), s.Alias.Columns)}
 	case *form.Functions:
-		it = b.functions(s, lateral)
+		it, from.functions = b.functions(s, lateral), append(from.functions, s)
 	}
 	if !b.spend(len(it.columns) * valueWork / 4) {
 		return namespace{}
@@ -138,6 +147,7 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 	var joined namespace
 	if j.Natural || len(j.Using) > 0 {
 		joined, narrowed.pairs = b.joinUsing(j, left, right)
+		from.merges = true
 	} else {
 		if turned { // * still follows the text
 			left, right = right, left

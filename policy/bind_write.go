@@ -46,6 +46,9 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 		case c.WithoutFrom, c.SeesOwnRow:
 			b.change(c, target, &scope{parent: outer, namespace: target.namespace()})
 		case c.Proposed != "":
+			for _, name := range c.Columns {
+				b.refuseComputed(origin{target.relation, b.schema.columnIndex(target.relation, name)})
+			}
 			proposed := &item{name: c.Proposed, columns: target.columns}
 			b.change(c, target, &scope{parent: outer, namespace: namespace{append([]*item{proposed}, sc.items...), sc.visible}})
 		default:
@@ -57,6 +60,16 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 	versions := []*item{{name: "old", columns: target.columns}, {name: "new", columns: target.columns}}
 	sc.parent = &scope{parent: outer, namespace: namespace{items: versions}}
 	return b.outputs(w.Returning, sc), sc
+}
+
+// refuseComputed is for an upsert that sets what a view computes. No server can, and MariaDB crashes.
+func (b *binder) refuseComputed(set origin) {
+	for at := set; at.column >= 0 && at.relation.Kind == View && !at.relation.System && !at.relation.Triggers; {
+		if at = b.trace(at.relation).stored[at.column]; at.relation == nil {
+			b.refuse(WriteDenied, "%s is computed by its view, so it cannot be set; set a column that is stored", set.name())
+			return
+		}
+	}
 }
 
 // secretCounter gives a column, if any, that a counter fills and the role may not see.

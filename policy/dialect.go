@@ -54,6 +54,8 @@ type Traits struct {
 	UsingFollowsTable bool
 	// TurnsRightJoins makes the right side of a RIGHT JOIN the first, both for USING and for what LATERAL sees.
 	TurnsRightJoins bool
+	// FunctionsSeeAhead says that a function in a FROM with USING or NATURAL can see the sources after it too.
+	FunctionsSeeAhead bool
 	// RereadsCTEs says that the names in a CTE can be looked up again from where it is used.
 	RereadsCTEs bool
 	// MixesNestedCTEs says that a CTE sees those of an outer WITH only if it stands directly in one of them,

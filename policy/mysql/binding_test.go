@@ -78,6 +78,7 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		unparsable    | SELECT * FROM kinds JOIN (customers c RIGHT JOIN orders o ON TRUE) JOIN products ON TRUE
 		sensitive_use | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON t.email > 'm' LIMIT 1) FROM customers
 		sensitive_use | SELECT (SELECT 1 FROM LATERAL (SELECT email) t RIGHT JOIN customers ON t.email > 'm' LIMIT 1) FROM suppliers
+		mariadb:sensitive_use | SELECT (SELECT v FROM JSON_TABLE(json_array(salary), '$[*]' COLUMNS (v int PATH '$')) j, customers JOIN orders USING (id) LIMIT 1) FROM (SELECT 1 AS salary) o
 		mysql:allow   | SELECT t.email FROM suppliers JOIN LATERAL (SELECT email) t RIGHT JOIN products ON TRUE
 		mysql:allow   | SELECT column_0 FROM (VALUES ROW(1, 2), ROW(3, 4)) t
 		# Words that only some servers know
@@ -140,6 +141,7 @@ func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 		CREATE TABLE split (id int, pay int) PARTITION BY HASH (pay) PARTITIONS 2;
 		CREATE VIEW ranked AS SELECT id, rank() OVER w AS place, 'it''s \\ é' AS text FROM t WINDOW w AS (ORDER BY ´it's´);
 		CREATE VIEW mixed AS WITH c AS (SELECT id, hidden FROM t) SELECT c.*, trim(LEADING '1' FROM id) AS n, cast(id AS char) AS s FROM c JOIN u USING (id);
+		CREATE VIEW doubled AS SELECT id, id * 2 AS twice FROM u;
 		CREATE VIEW unnamed AS SELECT id + 1, (SELECT max(hidden) FROM t) FROM u;
 		CREATE VIEW unpacked AS SELECT j.a FROM t, JSON_TABLE(json_array(´it's´), '$[*]' COLUMNS (a int PATH '$')) j`
 	eachWorld(t, setup, "t.hidden=redact t.gehäim=redact t.it's=redact split.pay=redact", func(t *testing.T, w *world) {
@@ -155,6 +157,8 @@ func TestSecretsFollowColumnsOfEveryKind(t *testing.T) {
 		sensitive_use  | SELECT id FROM split PARTITION (p0)
 		sensitive_use  | INSERT INTO t VALUES (1, 2, NULL, NULL, NULL, DEFAULT)
 		allow          | INSERT INTO t VALUES (1, NULL, NULL, NULL, NULL, DEFAULT)
+		write_denied   | INSERT INTO doubled (id) VALUES (1) ON DUPLICATE KEY UPDATE twice = 1
+		mariadb:allow  | INSERT INTO doubled (id) VALUES (1) ON DUPLICATE KEY UPDATE id = twice
 		sensitive_use  | DELETE FROM t WHERE id = 1 ORDER BY ?
 		allow          | UPDATE u SET id = 1 WHERE id = 2 ORDER BY 'a'
 		sensitive_use  | UPDATE t SET plain = 5 WHERE id = 1`)

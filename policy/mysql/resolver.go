@@ -30,7 +30,8 @@ func (r *resolver) Traits() policy.Traits {
 	return policy.Traits{
 		CaseBlindColumns: true, CaseBlindTables: r.catalog.CaseBlind,
 		AliasesInExpressions: true, NoWholeRows: true, LooseQualifiers: true, UsingFollowsTable: true, TurnsRightJoins: true,
-		RereadsCTEs: true, MixesNestedCTEs: r.catalog.MariaDB, SortsWindowTable: r.catalog.MariaDB,
+		RereadsCTEs:       true,
+		FunctionsSeeAhead: r.catalog.MariaDB, MixesNestedCTEs: r.catalog.MariaDB, SortsWindowTable: r.catalog.MariaDB,
 		TypedParams: true, CommitsDefinitions: true,
 	}
 }
