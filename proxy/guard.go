@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/sqlward/sqlward/policy"
@@ -212,15 +211,5 @@ func (g *guard) SchemaChanged(context.Context) {
 func (g *guard) Close() {
 	if g.leave != nil {
 		g.leave()
-	}
-}
-
-// keepParams copies the values that a later judgement would need out of the protocol's buffer, and forgets the others.
-func (st *statement) keepParams() {
-	if !st.verdict.NeedsParams {
-		st.request.Params = nil
-	}
-	for i := range st.request.Params {
-		st.request.Params[i].Value = bytes.Clone(st.request.Params[i].Value)
 	}
 }

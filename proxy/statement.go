@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -27,6 +28,16 @@ type statement struct {
 
 func (st *statement) adopt(verdict *policy.Verdict) {
 	st.judge, st.verdict, st.order = st.guard.judge, verdict, orderOf(verdict)
+}
+
+// keepParams copies the values that a later judgement would need out of the protocol's buffer, and forgets the others.
+func (st *statement) keepParams() {
+	if !st.verdict.NeedsParams {
+		st.request.Params = nil
+	}
+	for i := range st.request.Params {
+		st.request.Params[i].Value = bytes.Clone(st.request.Params[i].Value)
+	}
 }
 
 // standsFor reports whether judging the request afresh would give the same verdict.

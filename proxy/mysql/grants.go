@@ -33,7 +33,7 @@ var (
 
 var wildcardEscaper = strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`)
 
-// Grants has nothing for the fingerprint or for KILL QUERY, which any account may do to its own sessions.
+// Grants has nothing for the schema's version or for KILL QUERY, which any account may do to its own sessions.
 func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Needs) ([]string, error) {
 	partialRevokes, err := i.Query(ctx, partialRevokesSQL)
 	if err != nil {

@@ -9,12 +9,12 @@ import (
 
 // A transaction's writes are remembered up to these bounds. Those of one shape count once.
 const (
-	mostUncommitted      = 1000
-	mostUncommittedBytes = 4 << 20
+	mostWrites     = 1000
+	mostWriteBytes = 4 << 20
 )
 
-// uncommitted is the writes of one transaction. They are judged again at its commit if the policy has changed meanwhile.
-type uncommitted struct {
+// writes are those of one transaction. They are judged again at its commit if the policy has changed meanwhile.
+type writes struct {
 	guard *guard
 	// began is what the first of them ran under.
 	began    sources
@@ -26,36 +26,36 @@ type uncommitted struct {
 }
 
 func (st *statement) Join(earlier wire.Writes) wire.Writes {
-	u, ok := earlier.(*uncommitted)
+	w, ok := earlier.(*writes)
 	if !ok {
-		u = &uncommitted{guard: st.guard, began: st.guard.snapshot.sources}
+		w = &writes{guard: st.guard, began: st.guard.snapshot.sources}
 	}
-	if u.partial || slices.Contains(u.verdicts, st.verdict) {
-		return u
+	if w.partial || slices.Contains(w.verdicts, st.verdict) {
+		return w
 	}
-	u.bytes += len(st.request.SQL)
+	w.bytes += len(st.request.SQL)
 	for _, param := range st.request.Params {
-		u.bytes += len(param.Value)
+		w.bytes += len(param.Value)
 	}
-	if u.partial = len(u.requests) == mostUncommitted || u.bytes > mostUncommittedBytes; !u.partial {
-		u.verdicts, u.requests = append(u.verdicts, st.verdict), append(u.requests, st.request)
+	if w.partial = len(w.requests) == mostWrites || w.bytes > mostWriteBytes; !w.partial {
+		w.verdicts, w.requests = append(w.verdicts, st.verdict), append(w.requests, st.request)
 	}
-	return u
+	return w
 }
 
-func (u *uncommitted) MayCommit() error {
+func (w *writes) MayCommit() error {
 	const rolledBack = "the policy changed while the transaction was open, so it was rolled back: "
-	g := u.guard
+	g := w.guard
 	g.use(g.tracker.current())
-	if g.snapshot.config == u.began.config && g.snapshot.shared == u.began.shared {
+	if g.snapshot.config == w.began.config && g.snapshot.shared == w.began.shared {
 		return nil
 	}
-	for _, request := range u.requests {
+	for _, request := range w.requests {
 		if refusal := g.verdict(request).Refusal; refusal != nil {
 			return wire.Refuse(wire.Code(refusal.Code), rolledBack+"%s", refusal.Reason)
 		}
 	}
-	if u.partial {
+	if w.partial {
 		return wire.Refuse(wire.StatementDenied, rolledBack+"it has too many different writes to judge again; run it again")
 	}
 	return nil
