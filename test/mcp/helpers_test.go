@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
@@ -145,18 +144,6 @@ func lacks(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	poll, giveUp := time.Tick(10*time.Millisecond), time.After(patience)
-	for !holds() {
-		select {
-		case <-poll:
-		case <-giveUp:
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 // slowQuery reads little and would take hours. It needs the table that slowTable makes.
 const slowQuery = "SELECT count(*) FROM slow a, slow b, slow c, slow d, slow e, slow f WHERE a.n + b.n + c.n + d.n + e.n + f.n < 0"
 
@@ -171,5 +158,5 @@ func awaitRunning(t *testing.T, s *testdb.Server, db *testdb.Database, beginning
 	sql := either(s,
 		"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query LIKE ",
 		"SELECT count(*) FROM information_schema.processlist WHERE db = database() AND info LIKE ")
-	eventually(t, count+" run of "+beginning, func() bool { return db.Value(t, sql+"'"+beginning+"%'") == count })
+	harness.Eventually(t, count+" run of "+beginning, func() bool { return db.Value(t, sql+"'"+beginning+"%'") == count })
 }

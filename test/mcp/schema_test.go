@@ -93,7 +93,7 @@ func TestOddSchema(t *testing.T) {
 		has(t, a.ask(t, "infer_relationships", args{"table": "item_state"}), `"to":"items(itemid)"`, `"to":"dim_region(region_key)"`)
 
 		db.Exec(t, "CREATE TABLE latecomer (id int)")
-		eventually(t, "a new table is found", func() bool {
+		harness.Eventually(t, "a new table is found", func() bool {
 			return strings.Contains(a.ask(t, "search_schema", args{"text": "latecomer"}), "latecomer")
 		})
 	})

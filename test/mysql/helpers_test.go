@@ -216,15 +216,6 @@ func wantRefusal(t *testing.T, err error, code string) (message string) {
 	return message
 }
 
-func await(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
 // endless gives a read that runs for hours, under a name by which it can be found upstream.
 func endless() (sql, name string) {
 	name = "q" + rand.Text()
@@ -241,12 +232,12 @@ func (r rig) isRunning(t *testing.T, name string) bool {
 func (r rig) begin(s session, sql, name string) {
 	s.t.Helper()
 	s.send(mysql.COM_QUERY, []byte(sql)...)
-	await(s.t, "the statement runs", func() bool { return r.isRunning(s.t, name) })
+	harness.Eventually(s.t, "the statement runs", func() bool { return r.isRunning(s.t, name) })
 }
 
 func (r rig) awaitStopped(t *testing.T, name string) {
 	t.Helper()
-	await(t, "the statement stops", func() bool { return !r.isRunning(t, name) })
+	harness.Eventually(t, "the statement stops", func() bool { return !r.isRunning(t, name) })
 }
 
 // outcome reads the rest of a text answer, and gives its error.

@@ -122,7 +122,7 @@ func (s *stage) probe(t *testing.T, path string) answer {
 
 func (s *stage) awaitReadiness(t *testing.T, status int, reason string) {
 	t.Helper()
-	eventually(t, fmt.Sprint("/readyz to answer ", status, " ", reason), func() bool {
+	harness.Eventually(t, fmt.Sprint("/readyz to answer ", status, " ", reason), func() bool {
 		got := s.probe(t, "/readyz")
 		return got.status == status && strings.Contains(got.text, reason)
 	})
@@ -222,5 +222,5 @@ func (a *stdioAgent) query(t *testing.T, sql string) string {
 
 func (a *stdioAgent) awaitAnswer(t *testing.T, sql, word string) {
 	t.Helper()
-	eventually(t, sql+" to give "+word, func() bool { return strings.Contains(a.query(t, sql), word) })
+	harness.Eventually(t, sql+" to give "+word, func() bool { return strings.Contains(a.query(t, sql), word) })
 }

@@ -18,7 +18,7 @@ import (
 
 func awaitClosed(t *testing.T, address string) {
 	t.Helper()
-	eventually(t, address+" to close", func() bool {
+	harness.Eventually(t, address+" to close", func() bool {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
 		if err == nil {
 			_ = conn.Close()

@@ -116,7 +116,7 @@ func TestReplicasShareABudget(t *testing.T) {
 	for range 3 {
 		first.mustGet(t, readStock, "10")
 	}
-	eventually(t, "the rows to be in the store", func() bool { return f.store.Value(t, "SELECT sum(used) FROM sqlward_budgets") == "3" })
+	harness.Eventually(t, "the rows to be in the store", func() bool { return f.store.Value(t, "SELECT sum(used) FROM sqlward_budgets") == "3" })
 	second := f.replicas[1].connect(t, "frugal")
 	second.mustGet(t, readStock, "10")
 	second.mustFail(t, readStock, "rate_limit")
@@ -185,7 +185,7 @@ func (s *stage) startLoad(t *testing.T) *load {
 func (l *load) awaitMore(t *testing.T) {
 	t.Helper()
 	goal := l.answered.Load() + 50
-	eventually(t, "more answers", func() bool { return l.answered.Load() >= goal })
+	harness.Eventually(t, "more answers", func() bool { return l.answered.Load() >= goal })
 }
 
 func TestAReplicaIsKilledUnderLoad(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 func (s *stage) awaitStock(t *testing.T, want string) {
 	t.Helper()
-	eventually(t, "the stock to be "+want, func() bool {
+	harness.Eventually(t, "the stock to be "+want, func() bool {
 		got, _ := s.ask(within(t), "reader", "reader-secret", readStock) // an error leaves it empty
 		return got == want
 	})
@@ -101,7 +101,7 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 			t.Error("a client chose a label")
 		}
 		reader.close()
-		eventually(t, "the session to be counted out", func() bool {
+		harness.Eventually(t, "the session to be counted out", func() bool {
 			return strings.Contains(s.probe(t, "/metrics").text, `sqlward_sessions{connection="shop",role="reader"} 0`)
 		})
 	})

@@ -221,7 +221,7 @@ func (s *stage) awaitBlocked(t *testing.T, count string) {
 	query := either(s.db,
 		"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE 'SELECT stock%'",
 		"SELECT count(*) FROM information_schema.processlist WHERE db = database() AND state LIKE '%lock%' AND info LIKE 'SELECT stock%'")
-	eventually(t, count+" blocked statements", func() bool { return s.db.Value(t, query) == count })
+	harness.Eventually(t, count+" blocked statements", func() bool { return s.db.Value(t, query) == count })
 }
 
 func (s *stage) signal(t *testing.T, signal syscall.Signal) {
@@ -243,7 +243,7 @@ func (s *stage) logs(t *testing.T, text string, change func()) {
 	t.Helper()
 	before := strings.Count(s.Output(), text)
 	change()
-	eventually(t, "the log to say "+text, func() bool { return strings.Count(s.Output(), text) > before })
+	harness.Eventually(t, "the log to say "+text, func() bool { return strings.Count(s.Output(), text) > before })
 }
 
 func within(t *testing.T) context.Context {
@@ -251,15 +251,6 @@ func within(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for ctx := within(t); !holds(); time.Sleep(20 * time.Millisecond) {
-		if ctx.Err() != nil {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 func check(t *testing.T, err error) {

@@ -117,7 +117,7 @@ func TestALongSecretDoesNotWaitBehindGuesses(t *testing.T) {
 					answered.Add(1)
 				})
 			}
-			eventually(t, "the guesses to line up", func() bool { return answered.Load() >= 5 })
+			harness.Eventually(t, "the guesses to line up", func() bool { return answered.Load() >= 5 })
 			if !isLetIn(ctx, secret) || answered.Load() == guesses {
 				t.Errorf("%s: the honest client was held up by %d guesses", name, answered.Load())
 			}

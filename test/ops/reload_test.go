@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -221,7 +222,7 @@ func TestAStdioAgentFollowsItsFile(t *testing.T) {
 			a := overStdio(t, command(t, "mcp", "--config", file, "--role", "reader"))
 			has(t, a.query(t, readEmail), "anon_")
 			check(t, a.cmd.Process.Signal(syscall.SIGHUP))
-			eventually(t, "the reload", func() bool { return strings.Contains(readFile(t, a.logFile), reloaded) })
+			harness.Eventually(t, "the reload", func() bool { return strings.Contains(readFile(t, a.logFile), reloaded) })
 			edit(t, file, "[items, people]", "[items]")
 			a.awaitAnswer(t, readEmail, "not granted")
 			a.awaitAnswer(t, readStock, "[[10]]")
@@ -274,7 +275,7 @@ func TestAnUntrustedWorkspaceChangeWidensNothing(t *testing.T) {
 		func() { check(t, os.Remove(workspaceFile)) },
 	} {
 		tamper()
-		eventually(t, "the reload", func() bool { return strings.Count(readFile(t, a.logFile), reloaded) > i })
+		harness.Eventually(t, "the reload", func() bool { return strings.Count(readFile(t, a.logFile), reloaded) > i })
 		has(t, a.query(t, readAll), `"rows":[[1]]`)
 	}
 	// Nor does it keep the user's own changes from taking hold.

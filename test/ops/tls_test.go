@@ -94,7 +94,7 @@ func TestTheCertificateFollowsItsFiles(t *testing.T) {
 		old, next := s.connect(t, "reader"), newKeyPair(t)
 
 		save(t, pair.cert, readFile(t, next.cert))
-		eventually(t, "word of the mismatched pair", func() bool {
+		harness.Eventually(t, "word of the mismatched pair", func() bool {
 			has(t, s.probe(t, "/healthz").text, "ok")
 			return strings.Contains(s.Output(), "the certificate was not reloaded")
 		})
@@ -102,7 +102,7 @@ func TestTheCertificateFollowsItsFiles(t *testing.T) {
 
 		save(t, pair.key, readFile(t, next.key))
 		s.tls = next.trusted(t)
-		eventually(t, "the new certificate", func() bool { return s.probe(t, "/healthz").status == http.StatusOK })
+		harness.Eventually(t, "the new certificate", func() bool { return s.probe(t, "/healthz").status == http.StatusOK })
 		s.everyPortAnswers(t)
 		old.mustGet(t, readStock, "10")
 		has(t, s.probe(t, "/metrics").text, "sqlward_certificate_expiry_timestamp_seconds")

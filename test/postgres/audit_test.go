@@ -73,7 +73,7 @@ func TestALostCommitIsReportedAsUnknown(t *testing.T) {
 		CREATE CONSTRAINT TRIGGER late AFTER INSERT ON notes INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION linger();`
 	onEach(t, more, func(t *testing.T, s stage) {
 		results := s.connect(t, "writer").Exec(within(t), "INSERT INTO notes VALUES (1, '')")
-		eventually(t, "the commit lingers", func() bool {
+		harness.Eventually(t, "the commit lingers", func() bool {
 			return len(s.db.Rows(t, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")) > 0
 		})
 		want(t, serverError(t, results.Close()).Code, "08007")
@@ -102,6 +102,6 @@ func TestNothingRunsWhileTheLogCannotBeWritten(t *testing.T) {
 		if err := os.Remove(s.AuditDir()); err != nil {
 			t.Fatal(err)
 		}
-		eventually(t, "statements run again", func() bool { _, err := c.try(t, "SELECT 1"); return err == nil })
+		harness.Eventually(t, "statements run again", func() bool { _, err := c.try(t, "SELECT 1"); return err == nil })
 	})
 }

@@ -173,19 +173,10 @@ func wantNoSecret(t *testing.T, seen string) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
 // awaitRunning waits until the server has that many statements running with the marker in their text.
 func (s stage) awaitRunning(t *testing.T, marker, count string) {
 	t.Helper()
-	eventually(t, count+" running with "+marker, func() bool {
+	harness.Eventually(t, count+" running with "+marker, func() bool {
 		return count == s.db.Value(t, `SELECT count(*) FROM pg_stat_activity
 			WHERE datname = current_database() AND pid <> pg_backend_pid() AND state = 'active' AND query LIKE '%`+marker+`%'`)
 	})

@@ -38,9 +38,9 @@ func TestMasksFollowASchemaThatChangesUnderAPreparedStatement(t *testing.T) {
 			}
 		}
 		// A rule that no longer matches closes its table, until the column is back.
-		eventually(t, "the table closes", func() bool { _, err := c.try(t, "SELECT id FROM people"); return err != nil })
+		harness.Eventually(t, "the table closes", func() bool { _, err := c.try(t, "SELECT id FROM people"); return err != nil })
 		s.db.Exec(t, "ALTER TABLE people RENAME renamed TO ssn")
-		eventually(t, "the table opens", func() bool { _, err := c.try(t, "SELECT id FROM people"); return err == nil })
+		harness.Eventually(t, "the table opens", func() bool { _, err := c.try(t, "SELECT id FROM people"); return err == nil })
 	})
 }
 
@@ -75,7 +75,7 @@ func TestAMigrationsLockClosesOnlyTheViewsOverItsTable(t *testing.T) {
 		if err := migration.Exec(within(t), "ROLLBACK").Close(); err != nil {
 			t.Fatal(err)
 		}
-		eventually(t, "the view opens", func() bool { _, err := c.try(t, "SELECT * FROM over_busy"); return err == nil })
+		harness.Eventually(t, "the view opens", func() bool { _, err := c.try(t, "SELECT * FROM over_busy"); return err == nil })
 	})
 }
 

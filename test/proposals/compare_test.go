@@ -80,7 +80,7 @@ func TestADryRunDoesNotScanALargeTable(t *testing.T) {
 			has(t, d.must(t, "dry-run", propose(t, agent, statement, 7, 20)), "1 row changed", want)
 		}
 		// The server counts a session's work some time after it.
-		eventually(t, "the dry runs are counted", func() bool {
+		harness.Eventually(t, "the dry runs are counted", func() bool {
 			return d.db.Value(t, `SELECT n_tup_ins + n_tup_upd + n_tup_del FROM pg_stat_user_tables WHERE relname = 'Wide'`) == "3005"
 		})
 		d.wantValue(t, `SELECT seq_tup_read < 3000 FROM pg_stat_user_tables WHERE relname = 'Wide'`, "t")

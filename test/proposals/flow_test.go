@@ -107,7 +107,7 @@ func TestNamesMustStillMeanTheSame(t *testing.T) {
 	d := newDesk(t, testdb.Get(t, testdb.Postgres18), strings.Replace(policy, `["*", `, `["*.*", `, 1))
 	d.db.Exec(t, "CREATE SCHEMA first; CREATE TABLE first.anything (n int)")
 	agent := d.as(t, "agent")
-	eventually(t, "the new schema can be searched", func() bool {
+	harness.Eventually(t, "the new schema can be searched", func() bool {
 		_, err := agent.ExecContext(t.Context(), "SET search_path = first, public")
 		return err == nil
 	})
@@ -215,7 +215,7 @@ func TestWebhook(t *testing.T) {
 	close(release)
 	has(t, post, `application/json{"text":"`, id, `\u0026lt;!channel\u0026gt;`)
 	lacks(t, post, "literal", "parameter", "agent-secret")
-	eventually(t, "the failure is logged", func() bool { return strings.Contains(d.Output(), "410 Gone") })
+	harness.Eventually(t, "the failure is logged", func() bool { return strings.Contains(d.Output(), "410 Gone") })
 	lacks(t, d.Output(), "/token")
 	if len(posts) > 0 {
 		t.Error("a repeat was announced")

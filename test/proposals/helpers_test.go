@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib"
@@ -204,17 +203,6 @@ func lacks(t *testing.T, text string, parts ...string) {
 	for _, part := range parts {
 		if strings.Contains(text, part) {
 			t.Errorf("%q is in:\n%.3000s", part, text)
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for poll, giveUp := time.Tick(10*time.Millisecond), time.After(30*time.Second); !holds(); {
-		select {
-		case <-poll:
-		case <-giveUp:
-			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (d desk) lockItems(t *testing.T) (unlock func()) {
 // blockedSession waits for the session that is stuck behind lockItems, and gives its number.
 func (d desk) blockedSession(t *testing.T) (id string) {
 	t.Helper()
-	eventually(t, "the approval reaches the database", func() bool {
+	harness.Eventually(t, "the approval reaches the database", func() bool {
 		rows := d.db.Rows(t, d.either("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
 			"SELECT id FROM information_schema.processlist WHERE db = database() AND info LIKE '%FOR UPDATE'"))
 		if len(rows) > 0 {

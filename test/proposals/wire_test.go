@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -27,7 +28,7 @@ func TestPreparingProposesNothing(t *testing.T) {
 		if err := os.WriteFile(d.ConfigFile, []byte(strings.Replace(string(text), "mode: confirm", "mode: write", 1)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		eventually(t, "the config is reloaded", func() bool {
+		harness.Eventually(t, "the config is reloaded", func() bool {
 			_, err = prepared.ExecContext(t.Context(), 1)
 			return !strings.Contains(fmt.Sprint(err), "approval_required")
 		})
