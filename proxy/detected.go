@@ -30,6 +30,16 @@ func (t *tracker) detectSensitive(ctx context.Context, catalog *policy.Catalog, 
 	return report.Rules()
 }
 
+// withDetected gives a session's own catalog the rules that were found in the committed one.
+// That is read afresh, since the session may have seen columns that are newer.
+func (t *tracker) withDetected(own *policy.Catalog) *loadedCatalog {
+	if !t.connection.config.DetectSensitive {
+		return &loadedCatalog{Catalog: own}
+	}
+	committed := t.catalog.fresh()
+	return &loadedCatalog{Catalog: own, detected: committed.detected, failure: committed.failure}
+}
+
 // A homeSampler reads no rows from a MySQL server's other databases. Their names and types still count, since a view may reach them.
 type homeSampler struct {
 	detect.Sampler

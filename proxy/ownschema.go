@@ -53,7 +53,7 @@ func (g *guard) followDDL(ctx context.Context, request wire.Request) error {
 	}
 	catalog, err := g.tracker.connection.engine.LoadUncommitted(ctx, uncommitted, committed.Catalog)
 	if err == nil {
-		g.ownSchema = &ownSchema{version: uncommitted.Version, committed: committed, catalog: &loadedCatalog{Catalog: catalog}}
+		g.ownSchema = &ownSchema{version: uncommitted.Version, committed: committed, catalog: g.tracker.withDetected(catalog)}
 		g.use(g.tracker.current())
 		return nil
 	}

@@ -1,9 +1,13 @@
 package postgres_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sqlward/sqlward/test/harness"
+	"github.com/sqlward/sqlward/test/testdb"
 )
 
 func TestATransactionSeesItsOwnDDL(t *testing.T) {
@@ -47,6 +51,32 @@ func TestRulesFollowUncommittedDDL(t *testing.T) {
 			c.run(t, sql)
 		}
 		c.refuses(t, guess, "sensitive_use")
+	})
+}
+
+// The server looks up the names in COPY only when it runs.
+func TestAPortalDoesNotOutliveTheSchemaItWasBoundOn(t *testing.T) {
+	const bind = "Parse - COPY (SELECT (SELECT upper(ssn) FROM probe) FROM people) TO STDOUT\nBind early -\nSync\n"
+	const hide = "Query ALTER TABLE probe RENAME ssn TO gone\n"
+	onEach(t, "CREATE TABLE probe (ssn text); INSERT INTO probe VALUES ('a')", func(t *testing.T, s stage) {
+		script := "Query BEGIN\n" + bind + hide + "Execute early\nSync\nQuery ROLLBACK\n"
+		replies := strings.Join(s.play(t, s.URL(s.db, "writer"), script, false), "\n")
+		if wantNoSecret(t, strings.ToLower(replies)); !strings.Contains(replies, "Refusal") {
+			t.Errorf("nothing was refused:\n%s", replies)
+		}
+	})
+}
+
+func TestDetectedColumnsStayMaskedAfterUncommittedDDL(t *testing.T) {
+	detecting := strings.Replace(config, "    sensitive:", "    detect_sensitive: true\n    sensitive:", 1)
+	testdb.Each(t, testdb.AllPostgres, func(t *testing.T, server *testdb.Server) {
+		db := server.Empty(t)
+		db.Exec(t, fixture+"CREATE TABLE staff (email text); INSERT INTO staff VALUES ('zq7@example.com')")
+		c := stage{harness.Start(t, harness.Options{Config: detecting, Upstream: db.URL()}), db}.connect(t, "writer")
+		c.run(t, "BEGIN")
+		c.run(t, "CREATE TABLE made (id int)")
+		wantNoSecret(t, c.run(t, "TABLE staff"))
+		c.refuses(t, "SELECT upper(email) FROM staff", "sensitive_use")
 	})
 }
 

@@ -112,12 +112,12 @@ func (s *session) follow(step wire.Step, p *portal) {
 		s.status, s.accessSettled = statusInBlock, true
 		s.path.mayRevert()
 		if step.Op == wire.OpRollbackTo && s.schemaVersion > 0 {
-			s.schemaVersion++
+			s.noteSchemaChange()
 		}
 	case wire.OpDefaultReadOnly, wire.OpDefaultReadWrite:
 		s.prefersReadOnly = step.Op == wire.OpDefaultReadOnly
 	case wire.OpSchemaChange:
-		s.schemaVersion++
+		s.noteSchemaChange()
 	case wire.OpSearchPath:
 		s.path.mayChange()
 		s.epoch++
@@ -130,6 +130,11 @@ func (s *session) follow(step wire.Step, p *portal) {
 	default:
 		s.followName(step, p)
 	}
+}
+
+func (s *session) noteSchemaChange() {
+	s.schemaVersion++
+	s.epoch++
 }
 
 func (s *session) followName(step wire.Step, p *portal) {
