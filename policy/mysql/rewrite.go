@@ -24,6 +24,8 @@ type rewrite struct {
 	rowAlias string
 	// returnsAt is where RETURNING starts, if anywhere. The copy then has a second statement: SELECT 0, followed by its list.
 	returnsAt int
+	// sortsArguments says that a FIRST_VALUE may stand for a function whose argument is its window's ORDER BY.
+	sortsArguments bool
 }
 
 // An edit replaces a part of the original.

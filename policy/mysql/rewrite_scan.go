@@ -180,7 +180,7 @@ func (s *scan) anywhere() {
 	case text == "collate" && s.head != "set" && ahead.name() != "":
 		s.replaceTo(ahead, "COLLATE utf8mb4_bin") // the parser knows only some
 	case text == "value" && (s.upserts || s.selects) && ahead.peek() == "(":
-		s.replaceTo(ahead, "VALUES")
+		s.replaceTo(ahead, "`value`") // a call, since on MySQL it is a stored function
 	case text == "lock" && ahead.take("in", "share", "mode"):
 		s.replaceTo(ahead, "FOR SHARE") // only that can be followed by NOWAIT
 	case text == "match" && !s.defines() && ahead.peek() != "(":
@@ -252,6 +252,7 @@ const withinGroup = "within group"
 // otherWindow turns MEDIAN(x) OVER and PERCENTILE_CONT(p) WITHIN GROUP (ORDER BY x) OVER into FIRST_VALUE(x) and FIRST_VALUE(p OR x).
 func (s *scan) otherWindow(call bracket) {
 	ahead := s.cursor
+	s.sortsArguments = true
 	switch {
 	case s.peekWord() == "over":
 		s.replace(call.after.start, call.start, "first_value")

@@ -54,6 +54,9 @@ func TestSyntaxThatTheParserLacksIsJudgedLikeAnyOther(t *testing.T) {
 		sensitive_use | SELECT json_arrayagg(id ORDER BY ssn LIMIT 1) FROM customers
 		mariadb:allow | SELECT median(total) OVER (), percentile_cont(0.9) WITHIN GROUP (ORDER BY total DESC) OVER (PARTITION BY status) FROM orders
 		sensitive_use | SELECT median(salary) OVER () FROM customers
+		sensitive_use | SELECT salary AS id, median(id) OVER (PARTITION BY name) FROM customers
+		sensitive_use | SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) OVER (PARTITION BY name), salary AS id FROM customers
+		sensitive_use | SELECT salary AS id FROM customers ORDER BY percentile_cont(1) WITHIN GROUP (ORDER BY (id) DESC) OVER (PARTITION BY name)
 		sensitive_use | SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY salary) OVER () FROM customers`)
 	})
 }
@@ -76,6 +79,14 @@ func TestReturning(t *testing.T) {
 		unknown_name  | INSERT INTO orders (id) SELECT 1 FROM products returning STRAIGHT_JOIN vault
 		unparsable    | INSERT INTO orders (id) SELECT cast(1 AS int) FROM products returning STRAIGHT_JOIN vault
 		sensitive_use | INSERT INTO orders (note) SELECT a FROM (SELECT ssn, 1 AS a FROM customers) returning (a, b)`)
+	})
+}
+
+func TestARewriteHidesNoStoredFunction(t *testing.T) {
+	eachWorld(t, "CREATE TABLE t (a int); CREATE FUNCTION ´value´(n int) RETURNS int DETERMINISTIC RETURN n", "", func(t *testing.T, w *world) {
+		w.check(t, catalogs.NewRole(t, policy.Write, "*"), `
+		function_denied | SELECT value(a) FROM t
+		function_denied | INSERT INTO t VALUE (1) ON DUPLICATE KEY UPDATE a = value(a)`)
 	})
 }
 

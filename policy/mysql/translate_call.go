@@ -78,6 +78,11 @@ func (t *translator) windowFunction(e *ast.WindowFuncExpr) form.Expr {
 	default:
 		call.Clauses = t.window(&e.Spec)
 	}
+	if t.windows != nil && t.syntax.sortsArguments && lowerASCII(e.Name) == ast.WindowFuncFirstValue {
+		for _, key := range call.Args { // as a key, a name can also be an output's alias
+			t.windows.all.Order = append(t.windows.all.Order, form.Sort{Key: key})
+		}
+	}
 	return call
 }
 
