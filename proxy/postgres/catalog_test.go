@@ -107,6 +107,7 @@ func TestTheVersionFollowsWhatMatters(t *testing.T) {
 			"CREATE FUNCTION lower(int) RETURNS int RETURN 1", "CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = lower)",
 			"CREATE CAST (size AS int) WITH INOUT", "ALTER DOMAIN label ADD CHECK (VALUE <> '')", "ALTER TYPE size ADD VALUE 'huge'",
 			"COMMENT ON TABLE box IS 'Crates'", "CREATE SCHEMA other", "DROP INDEX by_label", "ALTER TABLE box DROP s", "DROP TABLE log_1",
+			"CREATE SEQUENCE numbers", "ALTER SEQUENCE numbers OWNED BY box.y",
 		} {
 			if !changes(sql) {
 				t.Errorf("%s leaves it as it was", sql)
