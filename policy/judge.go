@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sqlward/sqlward/policy/form"
 )
@@ -18,6 +19,13 @@ type Judge struct {
 	relations      func() []*Relation
 	// seen holds each relation's columns as the role sees them, from their first use.
 	seen sync.Map
+	// lastPath saves reading the same setting for each statement.
+	lastPath atomic.Pointer[searchPath]
+}
+
+type searchPath struct {
+	setting string
+	schemas []string
 }
 
 // For gives the judge of a role.
@@ -56,10 +64,7 @@ func (j *Judge) Judge(request Request) *Verdict {
 		return denied(Refuse(MultiStatement, "send one statement at a time; only settings and transaction control may share a request"))
 	}
 
-	b := &binder{schema: j.schema, judge: j, request: request, path: j.defaultPath}
-	if request.SearchPath != "" {
-		b.path = j.schema.resolver.Path(request.SearchPath)
-	}
+	b := &binder{schema: j.schema, judge: j, request: request, path: j.pathOf(request.SearchPath)}
 	v := &Verdict{Kind: KindHousekeeping}
 	for _, statement := range statements {
 		b.step = Step{}
@@ -95,6 +100,15 @@ func (j *Judge) checkParamTypes(ids []uint32) *Refusal {
 		}
 	}
 	return nil
+}
+
+func (j *Judge) pathOf(setting string) []string {
+	last := j.lastPath.Load()
+	if last == nil || last.setting != setting {
+		last = &searchPath{setting, slices.Clip(j.schema.resolver.Path(setting))}
+		j.lastPath.Store(last)
+	}
+	return last.schemas
 }
 
 func denied(refusal *Refusal) *Verdict { return &Verdict{Decision: Deny, Refusal: refusal} }
