@@ -128,6 +128,9 @@ func TestMariaDBSortsNoWindowByASecret(t *testing.T) {
 	sensitive_use  | SELECT id, count(salary) OVER (ROWS UNBOUNDED PRECEDING) FROM customers
 	sensitive_use  | SELECT id, row_number() OVER () FROM customers GROUP BY id, salary
 	sensitive_use  | SELECT id, count(x) OVER (ORDER BY salary) FROM (SELECT id, salary AS x, id AS salary FROM customers) t
+	sensitive_use  | SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY country) OVER (PARTITION BY id), salary AS country FROM customers
+	sensitive_use  | SELECT median(country) OVER (PARTITION BY id), salary AS country FROM customers
+	allow 2=redact | SELECT median(id) OVER (PARTITION BY country), salary FROM customers
 	allow 2=redact | SELECT id, salary, count(*) OVER () FROM customers
 	allow 2=redact | SELECT count(*) OVER (), salary FROM customers
 	allow 1=redact | SELECT salary, row_number() OVER (ORDER BY id), count(salary) OVER (PARTITION BY country) FROM customers`)

@@ -26,7 +26,7 @@ var grammarFunctions = strings.Fields(`
 
 func (t *translator) function(e *ast.FuncCallExpr) form.Expr {
 	name := lowerASCII(e.FnName.O)
-	if _, written := t.calls[name]; !written && e.Schema.O == "" && slices.Contains(syntaxNames, name) {
+	if !t.writesCall(name) && e.Schema.O == "" && slices.Contains(syntaxNames, name) {
 		return t.operation(form.Opaque, e.Args...)
 	}
 	return t.call(e.Schema.O, e.FnName.O, e.Args)
@@ -67,9 +67,20 @@ type windows struct {
 	all     form.Clauses
 }
 
+var percentiles = []string{"median", "percentile_cont", "percentile_disc"}
+
+func (t *translator) writesCall(name string) bool {
+	_, written := t.calls[name]
+	return written
+}
+
 func (t *translator) windowFunction(e *ast.WindowFuncExpr) form.Expr {
 	call := t.call("", e.Name, e.Args)
 	call.Windowed = true
+	// The parser is given these as FIRST_VALUE. To the server their argument is a key, and so sees later aliases.
+	if t.windows != nil && lowerASCII(e.Name) == "first_value" && slices.ContainsFunc(percentiles, t.writesCall) {
+		t.windows.all.Uses = append(t.windows.all.Uses, call.Args...)
+	}
 	switch {
 	case t.windows == nil:
 		t.refuse(policy.Unparsable, "a window function can stand only in the select list or ORDER BY of a plain SELECT")
