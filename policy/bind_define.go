@@ -22,6 +22,9 @@ func (b *binder) define(d *Define) {
 		if subject.relation = b.owned(d.Table, d.Optional); subject.relation == nil {
 			return
 		}
+		for _, child := range b.schema.withDescendants(subject.relation)[1:] {
+			b.defined = append(b.defined, child.Name)
+		}
 		subject.columns = b.columnsOf(subject.relation)
 		b.refuseMerging(subject.relation, d.Adds)
 		b.dropDependents(d, subject.relation)
@@ -38,6 +41,9 @@ func (b *binder) define(d *Define) {
 		filled = columnNames(subject.columns)
 	}
 	name := b.definedName(d, subject.relation)
+	if d.Creates.Name != "" {
+		b.defined = append(b.defined, name.Name)
+	}
 	b.refuseChosenSecrets(name, filled)
 
 	subject.columns = slices.Concat(subject.columns, b.declared(d.Adds))

@@ -48,9 +48,11 @@ type binder struct {
 
 	// named are the relations in the text, and touched adds those beneath its views.
 	named, touched relationSet
-	actions        []Action
-	step           Step
-	unanalysed     string
+	// defined are the other names to which DDL gives a new meaning.
+	defined    []string
+	actions    []Action
+	step       Step
+	unanalysed string
 	// uncounted says why the limit on changed rows could not be kept.
 	uncounted string
 	// literals are the offsets of those bound as values, and examined those whose value was looked at.

@@ -127,7 +127,7 @@ func (c *Cache) put(key []byte, entry cacheEntry) {
 // cachedSize estimates the memory that a verdict holds.
 func cachedSize(verdict *Verdict) int {
 	const perVerdict, perOutput, perName, perOffset = 512, 96, 48, 8
-	size := perVerdict + len(verdict.Inner) + perName*(len(verdict.Tables)+len(verdict.Steps)) + perOffset*cap(verdict.Inert)
+	size := perVerdict + len(verdict.Inner) + perName*(len(verdict.Tables)+len(verdict.Names)+len(verdict.Steps)) + perOffset*cap(verdict.Inert)
 	for _, output := range verdict.Outputs {
 		size += perOutput + perName*len(output.Sources)
 	}

@@ -125,6 +125,10 @@ func isNotControl(statement Statement) bool {
 func (b *binder) report(v *Verdict) {
 	for _, relation := range b.named.list {
 		v.Tables = append(v.Tables, relation.QualifiedName())
+		v.Names = append(v.Names, strings.ToLower(relation.Name))
+	}
+	for _, name := range b.defined {
+		v.Names = append(v.Names, strings.ToLower(name))
 	}
 	if v.Actions = b.actions; len(v.Actions) > 0 {
 		v.Kind = KindWrite

@@ -43,6 +43,8 @@ type Verdict struct {
 	Actions []Action
 	// Tables are the qualified names of the tables and views that it names.
 	Tables []string
+	// Names are the unqualified names, in lower case, of those and of any that it creates or alters along with them.
+	Names []string
 	// Outputs are the columns of its rows. For PREPARE, DECLARE and COPY they are those of the query inside.
 	Outputs []Output
 	// Masked lists, in order, the base columns behind the masked outputs.

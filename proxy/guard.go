@@ -30,6 +30,7 @@ type guard struct {
 	masks    masks
 	// ownSchema is set after DDL in a transaction that is still open.
 	ownSchema *ownSchema
+	held      heldNames
 
 	// identity has the fields that all of the session's records share.
 	identity audit.Record
@@ -43,7 +44,24 @@ type guard struct {
 }
 
 func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
-	g.use(g.tracker.current())
+	current := g.tracker.current()
+	judged, err := g.judgeOn(ctx, current, request)
+	st, _ := judged.(*statement)
+	if st == nil || !current.unattendedDDL {
+		return judged, err
+	}
+	if refusal := g.lockNames(ctx, st); refusal != nil {
+		g.recordRefusal(&st.request, &policy.Verdict{Decision: policy.Deny, Tables: st.verdict.Tables}, refusal, audit.AfterPolicy)
+		return nil, refusal
+	}
+	if locked := g.tracker.current(); locked != current {
+		return g.judgeOn(ctx, locked, request)
+	}
+	return judged, nil
+}
+
+func (g *guard) judgeOn(ctx context.Context, current *snapshot, request wire.Request) (wire.Statement, error) {
+	g.use(current)
 	if request.Uncommitted != nil {
 		if err := g.followDDL(ctx, request); err != nil {
 			return nil, err
@@ -208,7 +226,15 @@ func (g *guard) SchemaChanged(context.Context) {
 	g.use(g.tracker.fresh())
 }
 
+func (g *guard) OutsideTransaction() { g.tracker.names.release(&g.held) }
+
 func (g *guard) Close() {
+	if g.held.redefinesAny() {
+		g.tracker.fresh() // it may have been cut off just as it committed
+	}
+	if len(g.held.names) > 0 {
+		g.OutsideTransaction()
+	}
 	if g.leave != nil {
 		g.leave()
 	}

@@ -18,6 +18,8 @@ type snapshot struct {
 	schema   *policy.Schema
 	within   *policy.Places
 	problems []string
+	// unattendedDDL says that some role may change a definition with no person's approval.
+	unattendedDDL bool
 
 	mu     sync.Mutex
 	judges map[string]*judge
@@ -67,6 +69,10 @@ func (t *tracker) snapshotOn(catalog *loadedCatalog) *snapshot {
 func (t *tracker) newSnapshot(from sources) *snapshot {
 	name := t.connection.config.Name
 	s := &snapshot{sources: from, connection: name, judges: map[string]*judge{}}
+	s.unattendedDDL = slices.ContainsFunc(from.config.Roles, func(role *config.Role) bool {
+		grants := role.On(name)
+		return grants != nil && (grants.Decide(policy.DDL) == policy.Allow || grants.Decide(policy.Destructive) == policy.Allow)
+	})
 	configured := from.config.Connection(name)
 	if s.closed = from.shared.refusal(name, configured); s.closed != nil {
 		return s

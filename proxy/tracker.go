@@ -33,6 +33,7 @@ type tracker struct {
 
 	latest     atomic.Pointer[snapshot]
 	snapshotMu sync.Mutex
+	names      nameLocks
 	branch     atomic.Pointer[branch]
 
 	inspectorMu sync.Mutex

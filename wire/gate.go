@@ -55,6 +55,8 @@ type Guard interface {
 	Refused(text string, refusal *Refusal)
 	// SchemaChanged says that a transaction with DDL in it has ended.
 	SchemaChanged(ctx context.Context)
+	// OutsideTransaction says that the server has answered everything, and that no transaction is open. It follows SchemaChanged.
+	OutsideTransaction()
 	// Close ends the session.
 	Close()
 }

@@ -64,6 +64,9 @@ func (*Script) Refused(string, *wire.Refusal) {}
 // SchemaChanged does nothing, since no statement follows that a catalog would judge.
 func (*Script) SchemaChanged(context.Context) {}
 
+// OutsideTransaction has nothing to do either.
+func (*Script) OutsideTransaction() {}
+
 // Close has nothing to release.
 func (*Script) Close() {}
 

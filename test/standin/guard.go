@@ -76,6 +76,7 @@ func (*Gate) Pace(string, bool) *wire.Refusal   { return nil }
 func (*Gate) Reject(wire.Login, string)         {}
 func (*Gate) Refused(string, *wire.Refusal)     {}
 func (*Gate) SchemaChanged(context.Context)     {}
+func (*Gate) OutsideTransaction()               {}
 func (g *Gate) Close()                          { g.closed = true }
 
 func (g *Gate) Admit(ctx context.Context, _ wire.Login, connect func(wire.Terms) error) (wire.Guard, error) {

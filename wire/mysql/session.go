@@ -108,6 +108,9 @@ func (s *session) converse(ctx context.Context) error {
 
 // nextCommand sends the client what it is owed, and waits for it.
 func (s *session) nextCommand() (packet, error) {
+	if !s.inTransaction() {
+		s.guard.OutsideTransaction()
+	}
 	if s.client.Flush() != nil {
 		return packet{}, wire.ErrClientGone
 	}

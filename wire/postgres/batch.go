@@ -78,6 +78,9 @@ func (s *session) settle(ctx context.Context) error {
 		s.path.unsettled = false
 	}
 	s.reloadSchema(ctx)
+	if s.status == statusIdle {
+		s.guard.OutsideTransaction()
+	}
 	if !s.path.stale {
 		return nil
 	}
