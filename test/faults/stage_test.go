@@ -155,12 +155,15 @@ func (s *stage) atRest() holdings {
 	return least
 }
 
+// scrapeNoise allows for the varying number of goroutines that serve /metrics itself. A leak adds up past it over the faults.
+const scrapeNoise = 2
+
 func (s *stage) wantNothingLeft(before holdings, after string) {
 	s.t.Helper()
 	var now holdings
 	if !comesTrue(func() bool {
 		now = s.holdings()
-		return now.goroutines <= before.goroutines && now.descriptors <= before.descriptors && now.upstreams <= before.upstreams
+		return now.goroutines <= before.goroutines+scrapeNoise && now.descriptors <= before.descriptors && now.upstreams <= before.upstreams
 	}) {
 		s.t.Fatalf("after %s, sqlward holds %+v; it held %+v", after, now, before)
 	}

@@ -29,10 +29,10 @@ func TestSoakAnIdleConnectionIsSmall(t *testing.T) {
 		db := newDatabase(t, kind)
 		address, _, _ := strings.Cut(db.URL(), "?")
 		t.Run(string(kind)+"/plain", func(t *testing.T) {
-			start(t, db, harness.Options{Config: config, Upstream: address + db.ForEngine("?sslmode=disable", "?ssl-mode=DISABLED")}).wantIdleUnder(target)
+			start(t, db, harness.Options{Config: config, Upstream: address + db.ForEngine("?sslmode=disable", "?ssl-mode=disabled")}).wantIdleUnder(target)
 		})
 		t.Run(string(kind)+"/TLS upstream", func(t *testing.T) {
-			start(t, db, harness.Options{Config: config, Upstream: address + db.ForEngine("?sslmode=require", "?ssl-mode=REQUIRED")}).wantIdleUnder(target + tlsBuffer)
+			start(t, db, harness.Options{Config: config, Upstream: address + db.ForEngine("?sslmode=require", "?ssl-mode=required")}).wantIdleUnder(target + tlsBuffer)
 		})
 	}
 }
