@@ -128,6 +128,9 @@ func TestClientCharsets(t *testing.T) {
 		}
 		// Windows-1252 has no character for this byte, and MySQL's latin1 has.
 		r.connect(t, "analyst", collation("latin1_swedish_ci")).want("C381", "SELECT hex('\xc3\x81')")
+		// Converted, this value would be two bytes.
+		r.connect(t, "analyst", collation("latin1_swedish_ci")).refuses("unparsable", "SELECT hex(_binary'\xeb')")
+		r.connect(t, "analyst", collation("latin1_swedish_ci")).want("61", "SELECT hex(_binary'a')")
 		// A server that read latin1 would take this byte for a space, and the name for two.
 		r.connect(t, "analyst", collation("latin1_swedish_ci")).refuses("unknown_name", "SELECT email\xa0x FROM people")
 	})

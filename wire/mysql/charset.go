@@ -1,7 +1,9 @@
 package mysql
 
 import (
+	"context"
 	"fmt"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/pingcap/tidb/pkg/parser/charset"
@@ -71,6 +73,19 @@ func (c textCode) encode(text []byte) []byte {
 		encoded = append(encoded, b)
 	}
 	return encoded
+}
+
+// introducer starts a string whose bytes the server takes as they come.
+var introducer = regexp.MustCompile(`(?i)\b_(binary|latin1|ascii|utf8(mb[34])?)\b`)
+
+// withText hands on a client's statement in UTF-8, unless converting it could change a value.
+func (s *session) withText(ctx context.Context, sent []byte, handle func(context.Context, string) error) error {
+	text := string(s.input.decode(sent))
+	if len(text) != len(sent) && introducer.MatchString(text) {
+		return s.refuseUnjudged(text, wire.Refuse(wire.Unparsable,
+			"on a latin1 connection, a statement with an introducer such as _binary must be ASCII; write the value in hex, or connect with utf8mb4"))
+	}
+	return handle(ctx, text)
 }
 
 // useClientCharset gives what makes the server answer in the client's character set. It goes on reading utf8mb4,

@@ -167,11 +167,11 @@ func (s *session) dispatch(ctx context.Context, command packet) error {
 	}
 	switch kind {
 	case mysql.COM_QUERY:
-		return s.query(ctx, string(s.input.decode(body)))
+		return s.withText(ctx, body, s.query)
 	case mysql.COM_INIT_DB:
 		return s.query(ctx, useStatement(string(s.input.decode(body))))
 	case mysql.COM_STMT_PREPARE:
-		return s.prepare(ctx, string(s.input.decode(body)))
+		return s.withText(ctx, body, s.prepare)
 	case mysql.COM_STMT_RESET:
 		return s.resetStatement(body)
 	case mysql.COM_STMT_FETCH:
