@@ -42,7 +42,7 @@ type plainCall struct {
 			Revision     string                    `json:"io.modelcontextprotocol/protocolVersion"`
 			Client       *mcpgo.Implementation     `json:"io.modelcontextprotocol/clientInfo"`
 			Capabilities *mcpgo.ClientCapabilities `json:"io.modelcontextprotocol/clientCapabilities"`
-			ClientsOwn   jsontext.Value            `json:",embed"`
+			ClientsOwn   jsontext.Value            `json:",embed"` //nolint:staticcheck // it knows only the options of encoding/json
 		} `json:"_meta"`
 	} `json:"params"`
 }

@@ -88,15 +88,15 @@ func (x *Index) Added() int64 { return x.added.Load() }
 func (x *Index) CatchUp(ctx context.Context) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	began, share := time.Now(), time.Duration(quietShare)
+	began, share := time.Now(), int64(quietShare)
 	if x.busy {
 		share = busyShare
 	}
-	allowance := min(began.Sub(x.workedUntil)/share, longestBurst)
+	allowance := min(began.Sub(x.workedUntil)/time.Duration(share), longestBurst)
 	if allowance <= 0 {
 		return nil
 	}
-	defer func() { x.workedUntil = began.Add((time.Since(began) - allowance) * share) }()
+	defer func() { x.workedUntil = began.Add((time.Since(began) - allowance) * time.Duration(share)) }()
 	return errors.Join(x.indexUntil(ctx, began.Add(allowance)), x.prune(ctx))
 }
 

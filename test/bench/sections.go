@@ -43,11 +43,11 @@ func (sec section) describe(l load) string {
 func index(all []section) string {
 	var lines []string
 	for _, sec := range all {
-		line := fmt.Sprintf("  %-8s %-9s", sec.name, sec.engine.name)
+		words := []string{fmt.Sprintf("  %-8s %-9s", sec.name, sec.engine.name)}
 		for _, l := range sec.loads {
-			line += " " + l.name
+			words = append(words, l.name)
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -106,13 +106,12 @@ func (s *stage) connect(role string) *testdb.Session {
 	return session
 }
 
-func (s *stage) sqlward(args ...string) string {
+func (s *stage) sqlward(args ...string) {
 	s.t.Helper()
 	output, err := exec.CommandContext(s.t.Context(), harness.Binary(s.t), append(args, "--config", s.ConfigFile)...).CombinedOutput()
 	if err != nil {
 		s.t.Fatalf("sqlward %q: %v\n%s", args, err, output)
 	}
-	return string(output)
 }
 
 // reload edits the config, and waits until it is in force.

@@ -87,13 +87,13 @@ func (c *scriptedClient) hear(heard []byte, final bool) {
 }
 
 func (c *scriptedClient) readAnswer(a *answer) {
-	switch kind := c.last[4]; {
-	case kind == mysql.COM_STMT_CLOSE, kind == mysql.COM_STMT_SEND_LONG_DATA, kind == mysql.COM_QUIT:
-	case kind == mysql.COM_STATISTICS, kind == mysql.COM_SET_OPTION:
+	switch kind := c.last[4]; kind {
+	case mysql.COM_STMT_CLOSE, mysql.COM_STMT_SEND_LONG_DATA, mysql.COM_QUIT:
+	case mysql.COM_STATISTICS, mysql.COM_SET_OPTION:
 		a.next()
-	case kind == mysql.COM_FIELD_LIST:
+	case mysql.COM_FIELD_LIST:
 		a.list()
-	case kind == mysql.COM_STMT_PREPARE:
+	case mysql.COM_STMT_PREPARE:
 		c.readPrepared(a)
 	default:
 		for c.readResult(a, kind == mysql.COM_STMT_EXECUTE) {

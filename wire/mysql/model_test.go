@@ -199,7 +199,7 @@ func (m *model) sendRows(statement *modelStatement, binary bool) {
 	for i := range statement.Rows {
 		var row []byte
 		if binary {
-			row = make([]byte, 1+(statement.columns+9)/8)
+			row = append(row, make([]byte, 1+(statement.columns+9)/8)...)
 		}
 		for column := range statement.columns {
 			value := fmt.Append(nil, i)

@@ -170,11 +170,13 @@ func (d *description) appendShortRow(out, row []byte) (_ []byte, ok bool) {
 			continue
 		}
 		out = append(out, row[copied:cell+1]...)
-		start, null := len(out), false
-		if out, null = d.columns[i].mask(out, row[cell+1:at]); null || len(out)-start >= nullCell {
+		grown, null := d.columns[i].mask(out, row[cell+1:at])
+		size := len(grown) - len(out)
+		if null || size >= nullCell {
 			return nil, false
 		}
-		out[start-1], copied = byte(len(out)-start), at
+		grown[len(out)-1] = byte(size)
+		out, copied = grown, at
 	}
 	if at != len(row) {
 		return nil, false

@@ -91,11 +91,11 @@ func execute(portal string, rows byte) string {
 
 // bind sends values, and asks for results, in binary.
 func bind(portal, name string, values ...string) string {
-	message := "B" + portal + "\x00" + name + "\x00\x00\x01\x00\x01\x00" + string(byte(len(values)))
+	message := append([]byte("B"+portal+"\x00"+name+"\x00"), 0, 1, 0, 1, 0, byte(len(values)))
 	for _, value := range values {
-		message += "\x00\x00\x00" + string(byte(len(value))) + value
+		message = append(append(message, 0, 0, 0, byte(len(value))), value...)
 	}
-	return message + "\x00\x01\x00\x01"
+	return string(append(message, 0, 1, 0, 1))
 }
 
 func run(sql string, values ...string) string {
