@@ -32,6 +32,9 @@ const (
 	Document Kind = "JSON with sensitive fields"
 )
 
+// IsSuggestion reports whether the kind is only pointed out, since most questions about people need it in plain view.
+func (k Kind) IsSuggestion() bool { return k == PersonName || k == Address }
+
 // A Finding is a column that looks sensitive.
 type Finding struct {
 	Table  *policy.Relation
@@ -64,11 +67,13 @@ func Tables(catalog *policy.Catalog) []*policy.Relation {
 	return tables
 }
 
-// Rules masks the findings. The wildcard in each keeps it from closing a namesake that lacks its column.
+// Rules masks the findings, apart from suggestions. The wildcard in each keeps it from closing a namesake that lacks its column.
 func (r Report) Rules() []policy.SensitiveRule {
-	rules := make([]policy.SensitiveRule, len(r.Findings))
-	for i, f := range r.Findings {
-		rules[i] = policy.SensitiveRule{Column: policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}, Mask: f.Mask}
+	var rules []policy.SensitiveRule
+	for _, f := range r.Findings {
+		if !f.Kind.IsSuggestion() {
+			rules = append(rules, policy.SensitiveRule{Column: policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}, Mask: f.Mask})
+		}
 	}
 	return rules
 }
@@ -103,7 +108,7 @@ func spread(kinds map[place]Kind, links map[place][]place) {
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, linked := range links[queue[0]] {
-			if kinds[linked] == "" {
+			if kinds[linked] == "" || kinds[linked].IsSuggestion() && !kinds[queue[0]].IsSuggestion() {
 				kinds[linked] = kinds[queue[0]]
 				queue = append(queue, linked)
 			}

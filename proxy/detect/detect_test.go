@@ -118,6 +118,9 @@ func TestNamesOfPartiesAreJudgedByTheirValues(t *testing.T) {
 			t.Errorf("%s is misjudged", column)
 		}
 	}
+	if got := kindOf(t, "address", "ann@example.com", "bo@example.org"); got != detect.Email {
+		t.Errorf("an address that holds emails is a %s", got)
+	}
 	if got := kindOf(t, "products.name", "Blue Widget"); got != "" {
 		t.Errorf("a product has a %s", got)
 	}

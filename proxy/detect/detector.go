@@ -94,6 +94,8 @@ func (s *search) judgeNames(table *policy.Relation) (undecided []int) {
 			// It is masked if its sources are.
 		case isKey && storage&(number|uuid) != 0 && kind != NationalID && kind != Token:
 			// A surrogate key tells nothing, whatever it is called, and joins need it.
+		case kind.IsSuggestion():
+			s.kinds[place{table, i}], undecided = kind, append(undecided, i) // an address may turn out to be an email
 		case kind != "":
 			s.kinds[place{table, i}] = kind
 		case storage == network:

@@ -56,8 +56,9 @@ const foldAt = 3
 // Rules gives the findings as few rules as say the same.
 func (s *survey) Rules() []draftRule {
 	type group struct {
-		column string
-		mask   policy.Mask
+		column    string
+		mask      policy.Mask
+		suggested bool
 	}
 	tablesWith, namesakes, found := map[string]int{}, map[string]int{}, map[group]int{}
 	for _, table := range s.tables {
@@ -67,13 +68,13 @@ func (s *survey) Rules() []draftRule {
 		}
 	}
 	for _, f := range s.Findings {
-		found[group{f.Column, f.Mask}]++
+		found[group{f.Column, f.Mask, f.Kind.IsSuggestion()}]++
 	}
 	var rules []draftRule
 	written := map[string]bool{}
 	for _, f := range s.Findings {
 		table := patternPart(f.Table.Name)
-		if n := found[group{f.Column, f.Mask}]; n >= foldAt && n == tablesWith[strings.ToLower(f.Column)] {
+		if n := found[group{f.Column, f.Mask, f.Kind.IsSuggestion()}]; n >= foldAt && n == tablesWith[strings.ToLower(f.Column)] {
 			table = "*"
 		} else if namesakes[strings.ToLower(f.Table.Name)] > 1 {
 			table = patternPart(f.Table.Schema) + "." + table
@@ -88,7 +89,7 @@ func (s *survey) Rules() []draftRule {
 
 // Pseudonyms gives the rules whose columns a role could be allowed to match.
 func (s *survey) Pseudonyms() []draftRule {
-	return slices.DeleteFunc(s.Rules(), func(r draftRule) bool { return r.Mask != policy.Pseudonym })
+	return slices.DeleteFunc(s.Rules(), func(r draftRule) bool { return r.Mask != policy.Pseudonym || r.Kind.IsSuggestion() })
 }
 
 var (

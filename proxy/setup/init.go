@@ -152,10 +152,14 @@ func (i Init) writeConfig(files *newFiles, to destination, d draft) error {
 }
 
 func (i Init) report(out io.Writer, to destination, found *survey) error {
-	fmt.Fprintf(out, "Read %s of %s, and masked %s:\n", counted(len(found.tables), "table"), found.Name, counted(len(found.Findings), "column"))
+	fmt.Fprintf(out, "Read %s of %s, and masked %s:\n", counted(len(found.tables), "table"), found.Name, counted(len(found.Report.Rules()), "column"))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, rule := range found.Rules() {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", rule.Column, rule.Mask, rule.Kind)
+		mask := string(rule.Mask)
+		if rule.Kind.IsSuggestion() {
+			mask = "not masked"
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", rule.Column, mask, rule.Kind)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -23,7 +23,7 @@ func newClinic(t *testing.T, server *testdb.Server) *testdb.Database {
 	db := server.Empty(t)
 	for _, statement := range []string{
 		`CREATE TABLE patients (id int PRIMARY KEY, email varchar(80), email_verified boolean, login varchar(80), city text, password_hash text)`,
-		`CREATE TABLE staff (id int PRIMARY KEY, password_hash text, password_changed_at timestamp NULL)`,
+		`CREATE TABLE staff (id int PRIMARY KEY, last_name text, password_hash text, password_changed_at timestamp NULL)`,
 		`CREATE TABLE admins (id int PRIMARY KEY, password_hash text)`,
 		`CREATE TABLE bills (id int PRIMARY KEY, patient_id int, paid_with varchar(20), FOREIGN KEY (patient_id) REFERENCES patients (id))`,
 		`CREATE VIEW contacts AS SELECT id, email FROM patients`,

@@ -70,6 +70,7 @@ func TestDoctorFindsWhatGetsPastTheMasks(t *testing.T) {
 			"warning idle_pattern: tables: scratch_*",
 			"warning index_order: people_email_key on people.email",
 			"warning trigger: remember on people uses people.email",
+			"warning unmasked: people.name: person's name",
 			"warning view_barrier: v_mine filters tenants",
 			"warning view_by_secret: v_rich goes by people.salary",
 		}
