@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"net"
+	"sync/atomic"
 
 	"github.com/sqlward/sqlward/wire"
 )
@@ -19,8 +20,13 @@ type Script struct {
 	// Statement is the change as the role's guard allowed it.
 	Statement wire.Statement
 
-	nextSQL string
-	next    wire.Statement
+	// next is atomic because a Writer that has lost its session announces a rollback with no answer to wait for.
+	next atomic.Pointer[announcement]
+}
+
+type announcement struct {
+	sql       string
+	statement wire.Statement
 }
 
 // The orders of a Writer's own statements.
@@ -34,12 +40,12 @@ var (
 
 // ExpectOwn announces a statement of the Writer's own.
 func (s *Script) ExpectOwn(sql string, order wire.Order) {
-	s.nextSQL, s.next = sql, &ownStatement{order}
+	s.next.Store(&announcement{sql, &ownStatement{order}})
 }
 
 // ExpectChange announces the change.
 func (s *Script) ExpectChange(order wire.Order) {
-	s.nextSQL, s.next = s.SQL, &changeStatement{s.Statement, order}
+	s.next.Store(&announcement{s.SQL, &changeStatement{s.Statement, order}})
 }
 
 // ErrPlanned ends a change that was sent only to have its plan checked, once that has passed.
@@ -47,15 +53,16 @@ var ErrPlanned = wire.Refuse(wire.StatementDenied, "the plan has passed")
 
 // ExpectPlan announces the change, to be stopped before it runs.
 func (s *Script) ExpectPlan() {
-	s.nextSQL, s.next = s.SQL, &plannedStatement{changeStatement{s.Statement, *s.Statement.Order()}}
+	s.next.Store(&announcement{s.SQL, &plannedStatement{changeStatement{s.Statement, *s.Statement.Order()}}})
 }
 
 // Judge allows the statement that was announced.
 func (s *Script) Judge(_ context.Context, request wire.Request) (wire.Statement, error) {
-	if s.next == nil || request.SQL != s.nextSQL {
+	next := s.next.Load()
+	if next == nil || request.SQL != next.sql {
 		return nil, wire.Refuse(wire.StatementDenied, "this is not the statement that was approved")
 	}
-	return s.next, nil
+	return next.statement, nil
 }
 
 // Refused records nothing, since the proposal's outcome has the refusal.
