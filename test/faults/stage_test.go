@@ -154,7 +154,7 @@ func (s *stage) atRest() holdings {
 	return least
 }
 
-// scrapeNoise allows for the varying number of goroutines that serve /metrics itself. A leak adds up past it over the faults.
+// scrapeNoise allows for Prometheus's Gather, which starts further workers while it waits for a metric. A leak adds up past it over the faults.
 const scrapeNoise = 2
 
 func (s *stage) wantNothingLeft(before holdings, after string) {

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -66,9 +67,14 @@ func (s *session) prepareUpstream(r *run) error {
 	}
 	s.mayQuoteSecrets = s.mayQuoteSecrets || r.order.Secretive
 	began := time.Now()
-	id, params, err := s.sendPrepare(cmp.Or(r.order.StandIn.SQL, r.text), s.reply)
+	// The client gets all of the answer or none: drivers take whatever follows the last definition for its end, even an error.
+	var answer [][]byte
+	id, params, err := s.sendPrepare(cmp.Or(r.order.StandIn.SQL, r.text), func(payload []byte) { answer = append(answer, bytes.Clone(payload)) })
 	if err == nil {
 		s.watch.End()
+		for _, payload := range answer {
+			s.reply(payload)
+		}
 		if s.byID == nil {
 			s.byID = map[uint32]*prepared{}
 		}
