@@ -13,7 +13,12 @@ type fromClause struct {
 	filters []filter
 	// merges says that it has a join with USING or NATURAL.
 	merges    bool
-	functions []*form.Functions
+	functions []boundFunctions
+}
+
+type boundFunctions struct {
+	source *form.Functions
+	item   *item
 }
 
 // from binds a FROM list, and gives the scope of the query that it belongs to.
@@ -22,13 +27,18 @@ func (b *binder) from(sources []form.Source, outer *scope, from *fromClause) *sc
 	for _, source := range sources {
 		all = all.plus(b.source(source, outer, &scope{parent: outer, namespace: all}, from))
 	}
-	sc := &scope{parent: outer, namespace: all}
 	if from.merges && b.schema.traits.FunctionsSeeAhead {
-		for _, functions := range from.functions {
-			b.functions(functions, sc)
-		}
+		b.lookAhead(from.functions, &scope{parent: outer, namespace: all})
 	}
-	return sc
+	return &scope{parent: outer, namespace: all}
+}
+
+// lookAhead binds the arguments of functions again, with the whole FROM in sight.
+func (b *binder) lookAhead(all []boundFunctions, sc *scope) {
+	for _, functions := range slices.Backward(all) {
+		sc.circular = append(sc.circular, functions.item.namespace().visible...)
+		b.functions(functions.source, sc)
+	}
 }
 
 // source binds one source. Those that are lateral see the earlier ones, and the rest only the outer query.
@@ -51,7 +61,8 @@ func (b *binder) source(source form.Source, outer, lateral *scope, from *fromCla
 		}
 		it = &item{name: s.Alias.Name, columns: b.renamed(b.settled(b.query(s.Query, outer)), s.Alias.Columns)}
 	case *form.Functions:
-		it, from.functions = b.functions(s, lateral), append(from.functions, s)
+		it = b.functions(s, lateral)
+		from.functions = append(from.functions, boundFunctions{s, it})
 	}
 	if !b.spend(len(it.columns) * valueWork / 4) {
 		return namespace{}

@@ -51,6 +51,7 @@ func (b *binder) searchBare(name string, sc *scope) search {
 	passedOpen := false
 	for level := sc; level != nil && !s.sure && b.spend(1); level = s.leave(level) {
 		passedOpen = s.open
+		b.refuseCircular(level, name)
 		b.searchColumns(&s, level.visible, name)
 		if level != sc || level.aliasesHere {
 			b.searchOutputs(&s, level.aliases, name, level.aliasesDecide)
@@ -63,6 +64,13 @@ func (b *binder) searchBare(name string, sc *scope) search {
 		s.add(value{}, false)
 	}
 	return s
+}
+
+func (b *binder) refuseCircular(level *scope, name string) {
+	var s search
+	if b.searchColumns(&s, level.circular, name); s.found > 0 {
+		b.refuse(Unparsable, "beside USING or NATURAL, MariaDB could take %q for a column of JSON_TABLE itself, and crash; put its table's name before it", name)
+	}
 }
 
 func (b *binder) searchOutputs(s *search, outputs []column, name string, decisive bool) {

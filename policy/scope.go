@@ -70,6 +70,8 @@ type scope struct {
 	aliasesDecide bool
 	// inHaving says that the server may pass over this level's columns, as it does those that are not selected or grouped.
 	inHaving bool
+	// circular are the columns of a function and of those after it, while its arguments are bound.
+	circular []ref
 	// groupsSecret says that a key of its GROUP BY is one.
 	groupsSecret bool
 	windows      windowTable

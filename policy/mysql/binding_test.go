@@ -79,6 +79,11 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		sensitive_use | SELECT (SELECT 1 FROM suppliers RIGHT JOIN LATERAL (SELECT email) t ON t.email > 'm' LIMIT 1) FROM customers
 		sensitive_use | SELECT (SELECT 1 FROM LATERAL (SELECT email) t RIGHT JOIN customers ON t.email > 'm' LIMIT 1) FROM suppliers
 		mariadb:sensitive_use | SELECT (SELECT v FROM JSON_TABLE(json_array(salary), '$[*]' COLUMNS (v int PATH '$')) j, customers JOIN orders USING (id) LIMIT 1) FROM (SELECT 1 AS salary) o
+		mariadb:unparsable | SELECT (SELECT 1 FROM JSON_TABLE(json_array(name), '$[*]' COLUMNS (name text PATH '$')) j JOIN products USING (name)) FROM suppliers
+		mariadb:unparsable | SELECT (SELECT 1 FROM products NATURAL JOIN JSON_TABLE(json_array(v), '$[*]' COLUMNS (v int PATH '$')) j) FROM (SELECT 1 AS v) o
+		mariadb:unparsable | SELECT (SELECT 1 FROM JSON_TABLE(b, '$' COLUMNS (id int PATH '$', a json PATH '$')) x JOIN JSON_TABLE(a, '$' COLUMNS (id int PATH '$', b json PATH '$')) y USING (id)) FROM (SELECT '1' AS b) o
+		allow         | SELECT 1 FROM products p JOIN JSON_TABLE(p.tags, '$[*]' COLUMNS (id FOR ORDINALITY, tags text PATH '$')) j USING (id)
+		allow         | SELECT 1 FROM products JOIN JSON_TABLE(tags, '$[*]' COLUMNS (id FOR ORDINALITY)) j USING (id)
 		mysql:allow   | SELECT t.email FROM suppliers JOIN LATERAL (SELECT email) t RIGHT JOIN products ON TRUE
 		mysql:allow   | SELECT column_0 FROM (VALUES ROW(1, 2), ROW(3, 4)) t
 		# Words that only some servers know
@@ -198,6 +203,20 @@ func TestMatchEquatesTextOnlyWithText(t *testing.T) {
 		w.check(t, role, `
 		allow         | SELECT 1 FROM t a, t b WHERE a.pin = b.account AND a.phone <> b.phone
 		sensitive_use | SELECT 1 FROM t WHERE phone = pin`)
+	})
+}
+
+func TestMariaDBRollsUpAMatchedColumnOnlyOnce(t *testing.T) {
+	const setup = "CREATE TABLE t (pin int, phone varchar(20), n int)"
+	eachWorld(t, setup, "t.pin=pseudonym t.phone=pseudonym", func(t *testing.T, w *world) {
+		role := catalogs.NewRole(t, policy.ReadOnly, "t")
+		role.Match = catalogs.ColumnPatterns(t, "t.*")
+		w.check(t, role, `
+		allow                 | SELECT count(*) FROM t GROUP BY pin, n, phone WITH ROLLUP
+		allow                 | SELECT count(*) FROM t GROUP BY pin, t.pin
+		mysql:allow           | SELECT count(*) FROM t GROUP BY pin, t.pin WITH ROLLUP
+		mariadb:sensitive_use | SELECT t.pin, pin AS again FROM t GROUP BY t.pin, pin WITH ROLLUP
+		mariadb:sensitive_use | SELECT a, b FROM (SELECT pin AS a, n, pin AS b FROM t) x GROUP BY a, n, b WITH ROLLUP`)
 	})
 }
 
