@@ -140,6 +140,7 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 		leftJoin.Left, leftJoin.Right, leftJoin.KeepsLeft, leftJoin.KeepsRight = j.Right, j.Left, true, false
 		j = &leftJoin
 	}
+	b.conduct.joinsOuter = b.conduct.joinsOuter || outer == nil && (j.KeepsLeft || j.KeepsRight)
 	first := len(from.tables)
 	left := b.source(j.Left, outer, lateral, from)
 	middle := len(from.tables)

@@ -23,6 +23,7 @@ func (b *binder) joinedWrite(w *form.JoinedWrite, order []form.Sort, outer *scop
 
 	for _, set := range w.Sets {
 		if at := b.column(set.Column, sc).at; b.writable(at.item) {
+			b.refuseOuterJoinView(origin{at.item.relation, at.index})
 			row := &form.Query{Body: &form.Values{Rows: [][]form.Expr{{set.Value}}}}
 			b.change(form.Change{Kind: form.Update, Columns: []string{at.column().name}, Rows: row}, at.item, sc)
 		}
@@ -40,6 +41,16 @@ func (b *binder) joinedWrite(w *form.JoinedWrite, order []form.Sort, outer *scop
 		}
 	}
 	return sc
+}
+
+// refuseOuterJoinView is for an UPDATE that MySQL refuses too. MariaDB tries to change the rows that found no match, and can crash.
+func (b *binder) refuseOuterJoinView(set origin) {
+	for at := set; at.relation != nil && at.relation.Kind == View && !at.relation.System; at = b.trace(at.relation).stored[at.column] {
+		if b.trace(at.relation).conduct.joinsOuter {
+			b.refuse(WriteDenied, "%s cannot be set through a view that has an outer join; update its table", set.name())
+			return
+		}
+	}
 }
 
 func mayBePosition(sort form.Sort) bool {

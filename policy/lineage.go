@@ -33,6 +33,8 @@ type conduct struct {
 	// filters says that a condition leaves rows out, and steers is the secret, if any, that picks or orders them.
 	filters bool
 	steers  *secret
+	// joinsOuter says that its rows come from an outer join.
+	joinsOuter bool
 	// computing counts the outputs being bound. A secret that is read for one of them masks it.
 	computing int
 }
