@@ -181,7 +181,6 @@ func (b *binder) compare(operator form.Name, left, right value, where string) Re
 	if equates && left.secret != nil && right.secret != nil && (left.class == ClassText) == (right.class == ClassText) {
 		b.match(left, where)
 		b.match(right, where)
-		b.secretive = true
 	} else {
 		b.read(left, where)
 		b.read(right, where)

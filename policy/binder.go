@@ -169,7 +169,9 @@ func (b *binder) read(v value, where string) {
 // match is read, for a use that tells only whether values are equal or NULL.
 func (b *binder) match(v value, where string) {
 	switch {
-	case v.secret == nil || v.secret.matchable:
+	case v.secret == nil:
+	case v.secret.matchable:
+		b.secretive = true // the value can decide which row an error is about
 	case b.judge != nil && v.secret.mask() == Pseudonym:
 		b.refuse(SensitiveUse, "%s is sensitive and cannot be used %s unless the role lists it under match; it can be selected as it is, which masks it, or counted", b.secretName(v), where)
 	default:

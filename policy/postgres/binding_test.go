@@ -110,6 +110,10 @@ func TestMatchAndReveal(t *testing.T) {
 	role := catalogs.NewRole(t, policy.ReadOnly, catalogs.ShopTables)
 	role.Match = catalogs.ColumnPatterns(t, "customers.email orders.contact_email customers.ssn")
 	role.Reveal = catalogs.ColumnPatterns(t, "payments.card customers.salary")
+	const ordered = "SELECT name::int, count(*) OVER (PARTITION BY email) FROM customers"
+	if v := w.schema.For(role).Judge(policy.Request{SQL: ordered}); !v.Secretive {
+		t.Errorf("%s: an error could name the row that sorts first (%v)", ordered, v.Refusal)
+	}
 	w.check(t, role, `
 allow | SELECT c.id FROM customers c JOIN orders o ON o.contact_email = c.email
 allow | SELECT id FROM directory WHERE contact IS NOT NULL AND contact IN (SELECT contact_email FROM orders)
