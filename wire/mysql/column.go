@@ -17,20 +17,13 @@ type valueType struct {
 	unsigned bool
 }
 
-// width is the size of a value, or zero if a length comes before it.
-func (t valueType) width() int {
-	switch t.code {
-	case mysql.MYSQL_TYPE_TINY:
-		return 1
-	case mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_YEAR:
-		return 2
-	case mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_FLOAT:
-		return 4
-	case mysql.MYSQL_TYPE_LONGLONG, mysql.MYSQL_TYPE_DOUBLE:
-		return 8
-	}
-	return 0
+var widths = [256]uint8{
+	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_YEAR: 2,
+	mysql.MYSQL_TYPE_LONG: 4, mysql.MYSQL_TYPE_INT24: 4, mysql.MYSQL_TYPE_FLOAT: 4, mysql.MYSQL_TYPE_LONGLONG: 8, mysql.MYSQL_TYPE_DOUBLE: 8,
 }
+
+// width is the size of a value, or zero if a length comes before it.
+func (t valueType) width() int { return int(widths[t.code]) }
 
 var integerClasses = [256]wire.Class{
 	mysql.MYSQL_TYPE_TINY: wire.ClassInt8, mysql.MYSQL_TYPE_SHORT: wire.ClassInt16, mysql.MYSQL_TYPE_INT24: wire.ClassInt24,
@@ -99,6 +92,8 @@ type column struct {
 	valueType
 	collation uint16
 	charset   textCode
+	// plainText says that its values are strings that a mask can take as they are.
+	plainText bool
 
 	mask wire.Mask
 }
@@ -143,6 +138,7 @@ func (c *column) define(definition []byte, names textCode, extended bool) bool {
 	c.valueType = valueType{fixed[atType], binary.LittleEndian.Uint16(fixed[atFlags:])&mysql.UNSIGNED_FLAG != 0}
 	c.collation = binary.LittleEndian.Uint16(fixed[atCollation:])
 	c.charset = textCode{charsetOf(c.collation) == latin1}
+	c.plainText = c.isString() && !c.charset.latin1
 	c.field = wire.Field{Schema: schema, Table: table, Column: origin, Class: integerClasses[c.code]}
 	if c.isString() && c.collation != collationBinary {
 		c.field.Class = wire.ClassText

@@ -70,12 +70,17 @@ func readPacket(from *wire.Stream, limit int) (packet, error) {
 
 // writePacket frames a payload, and returns the next sequence number.
 func writePacket(to *wire.Stream, sequence uint8, payload []byte) uint8 {
+	out, sequence := appendPacket(to.Outgoing(headerSize+len(payload)), sequence, payload)
+	to.SetOutgoing(out)
+	return sequence
+}
+
+func appendPacket(out []byte, sequence uint8, payload []byte) (_ []byte, next uint8) {
 	for size := maxFrame; size == maxFrame; sequence++ {
 		size = min(len(payload), maxFrame)
-		to.SetOutgoing(append(appendHeader(to.Outgoing(headerSize+size), size, sequence), payload[:size]...))
-		payload = payload[size:]
+		out, payload = append(appendHeader(out, size, sequence), payload[:size]...), payload[size:]
 	}
-	return sequence
+	return out, sequence
 }
 
 // appendHeader starts a frame.

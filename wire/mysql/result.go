@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -76,38 +77,45 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 
 // relayArrived relays the rows of ordinary size that have arrived whole, at a fraction of the cost of receiving each.
 func (s *session) relayArrived(r *run) error {
-	for in := s.server.Buffered(); len(in) > headerSize && !s.client.Full(); in = s.server.Buffered() {
+	in, out := s.server.Buffered(), s.client.Outgoing(0)
+	var err error
+	for len(in) > headerSize && len(out) < wire.FullSize && err == nil {
 		end := headerSize + payloadSize(in)
-		if end == headerSize || end > min(len(in), minPacketLimit) || in[headerSize] == mysql.EOF_HEADER || in[headerSize] == mysql.ERR_HEADER {
+		if end == headerSize || end > min(len(in), minPacketLimit) || in[headerSize] >= mysql.EOF_HEADER {
 			break
 		}
-		s.server.Skip(end)
-		if err := s.relayRow(r, in[headerSize:end]); err != nil {
-			return err
-		}
+		out, err = s.appendRow(out, r, in[headerSize:end])
+		in = in[end:]
 	}
-	return nil
+	s.server.Skip(len(s.server.Buffered()) - len(in))
+	s.client.SetOutgoing(out)
+	return err
 }
 
-// relayRow masks and counts a row, and queues it for the client.
+// relayRow queues a row of any size for the client.
 func (s *session) relayRow(r *run, row []byte) error {
-	out := s.client.Outgoing(headerSize + len(row))
-	grown, ok := s.rows.appendRow(appendHeader(out, 0, 0), row)
+	out, err := s.appendRow(s.client.Outgoing(headerSize+len(row)), r, row)
+	s.client.SetOutgoing(out)
+	return err
+}
+
+// appendRow masks, counts and frames a row. After an error, out is as it was.
+func (s *session) appendRow(out []byte, r *run, row []byte) ([]byte, error) {
+	grown, ok := s.rows.appendRow(append(out, 0, 0, 0, 0), row)
 	if !ok {
-		return breakdown{errBadAnswer}
+		return out, breakdown{errBadAnswer}
 	}
-	masked := grown[len(out)+headerSize:]
-	if refusal := r.meter.AddRow(s.terms.Limits, len(masked)); refusal != nil {
-		return refusal
+	size := len(grown) - len(out) - headerSize
+	if refusal := r.meter.AddRow(s.terms.Limits, size); refusal != nil {
+		return out, refusal
 	}
-	if len(masked) >= maxFrame {
-		s.reply(bytes.Clone(masked)) // it needs several frames
-		return nil
+	if size >= maxFrame {
+		grown, s.sequence = appendPacket(out, s.sequence, bytes.Clone(grown[len(out)+headerSize:]))
+		return grown, nil
 	}
-	appendHeader(grown[:len(out)], len(masked), s.sequence)
-	s.client.SetOutgoing(grown)
+	binary.LittleEndian.PutUint32(grown[len(out):], uint32(size)|uint32(s.sequence)<<24)
 	s.sequence++
-	return nil
+	return grown, nil
 }
 
 // describe sends the client the start of a result.
