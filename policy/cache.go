@@ -1,9 +1,8 @@
 package policy
 
 import (
-	"encoding/binary"
+	"hash/maphash"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -12,6 +11,8 @@ const (
 	cacheMaxEntryBytes = cacheMaxBytes / 8
 	// cacheMaxReadings bounds the lookups for one statement.
 	cacheMaxReadings = 4
+	// cacheTurnedAway is how many keys a full cache can recognise when they come again.
+	cacheTurnedAway = 1 << 14
 )
 
 // A Cache remembers a judge's verdicts, so that statements which differ only in literals that the judge
@@ -22,6 +23,8 @@ type Cache struct {
 	mu      sync.RWMutex
 	entries map[string]cacheEntry
 	bytes   int
+	// turnedAway holds hashes of the keys that found the cache full.
+	turnedAway []uint32
 }
 
 // A cacheEntry is stored under the key of a shape, or under that key followed by some of a statement's literals.
@@ -32,24 +35,6 @@ type cacheEntry struct {
 	readings []cacheReading
 	bytes    int
 }
-
-// A cacheReading says what a verdict depends on. It gives literals by their order in the statement.
-type cacheReading struct {
-	literals []int32
-	ranges   []KeyRange
-}
-
-func (r cacheReading) equal(other cacheReading) bool {
-	return slices.Equal(r.literals, other.literals) && slices.Equal(r.ranges, other.ranges)
-}
-
-// A cacheKey is the reusable space in which one statement's keys are built.
-type cacheKey struct {
-	shape, full []byte
-	literals    []Span
-}
-
-var cacheKeys = sync.Pool{New: func() any { return new(cacheKey) }}
 
 // NewCache returns an empty cache. Like its judge, it serves one role and one catalog snapshot.
 func NewCache(judge *Judge) *Cache {
@@ -106,22 +91,43 @@ func (c *Cache) remember(key *cacheKey, sql string, verdict *Verdict) {
 	c.put(key.shape, cacheEntry{readings: readings, bytes: len(readings) * 16 * len(key.literals)})
 }
 
-// put makes room by dropping entries at random, which needs no bookkeeping on a hit.
+// put makes room by dropping entries at random, which needs no bookkeeping on a hit. It does so only for a key
+// that has come before, so that statements which never repeat neither cost that nor push out those that do.
 func (c *Cache) put(key []byte, entry cacheEntry) {
 	const overhead = 128
-	if entry.bytes += len(key) + overhead; entry.bytes > cacheMaxEntryBytes {
+	entry.bytes += len(key) + overhead
+	if entry.bytes > cacheMaxEntryBytes || c.bytes+entry.bytes > cacheMaxBytes && !c.cameBefore(key) {
 		return
 	}
 	c.bytes += entry.bytes - c.entries[string(key)].bytes
-	delete(c.entries, string(key))
-	for other, dropped := range c.entries {
-		if c.bytes <= cacheMaxBytes {
-			break
-		}
-		delete(c.entries, other)
-		c.bytes -= dropped.bytes
+	if c.bytes > cacheMaxBytes {
+		delete(c.entries, string(key))
+		c.shrink()
 	}
 	c.entries[string(key)] = entry
+}
+
+func (c *Cache) shrink() {
+	for key, dropped := range c.entries {
+		delete(c.entries, key)
+		if c.bytes -= dropped.bytes; c.bytes <= cacheMaxBytes {
+			return
+		}
+	}
+}
+
+var cacheSeed = maphash.MakeSeed()
+
+// cameBefore can be wrong either way, which costs only time.
+func (c *Cache) cameBefore(key []byte) bool {
+	if c.turnedAway == nil {
+		c.turnedAway = make([]uint32, cacheTurnedAway)
+	}
+	hash := maphash.Bytes(cacheSeed, key)
+	slot, mark := &c.turnedAway[hash%cacheTurnedAway], uint32(hash>>32)
+	seen := *slot == mark
+	*slot = mark
+	return seen
 }
 
 // cachedSize estimates the memory that a verdict holds.
@@ -132,87 +138,4 @@ func cachedSize(verdict *Verdict) int {
 		size += perOutput + perName*len(output.Sources)
 	}
 	return size
-}
-
-// setShape builds the key that a request shares with all that differ from it only in plain literals.
-func (k *cacheKey) setShape(dialect Dialect, request Request) {
-	k.shape = append(k.shape[:0], cacheFlag(request.QueryOnly), cacheFlag(request.Bound))
-	k.shape = appendCounted(k.shape, request.SearchPath)
-	k.shape = binary.AppendUvarint(k.shape, uint64(len(request.ParamTypes)))
-	for _, id := range request.ParamTypes {
-		k.shape = binary.AppendUvarint(k.shape, uint64(id))
-	}
-	textStart := len(k.shape)
-	var plain bool
-	if k.shape, k.literals, plain = dialect.Shape(request.SQL, k.shape, k.literals[:0]); !plain {
-		k.shape, k.literals = append(k.shape[:textStart], request.SQL...), k.literals[:0]
-	}
-}
-
-// with gives the shape's key followed by some literals. The result lasts until the next call.
-func (k *cacheKey) with(sql string, reading cacheReading) []byte {
-	k.full = append(append(k.full[:0], k.shape...), 0, 0) // no marker is two NULs
-	k.full = binary.BigEndian.AppendUint32(k.full, uint32(len(reading.ranges)))
-	for _, r := range reading.ranges {
-		k.full = binary.BigEndian.AppendUint64(k.full, uint64(r.Low)<<32|uint64(r.High))
-		k.full = append(k.full, cacheFlag(r.isShort(k.literal(sql, r.Low), k.literal(sql, r.High))))
-	}
-	for _, i := range reading.literals {
-		k.full = appendCounted(binary.BigEndian.AppendUint32(k.full, uint32(i)), k.literal(sql, int(i)))
-	}
-	return k.full
-}
-
-func (k *cacheKey) literal(sql string, i int) string {
-	return sql[k.literals[i].Start:k.literals[i].End]
-}
-
-// rangesOf gives a verdict's ranges by the order of their literals. It gives none unless all are between
-// bare numbers, whose text is what the judge read.
-func (k *cacheKey) rangesOf(sql string, verdict *Verdict) (ranges []KeyRange) {
-	number := func(offset int) (int, bool) {
-		i, found := slices.BinarySearchFunc(k.literals, offset, func(span Span, offset int) int { return span.Start - offset })
-		return i, found && SkipDigits(sql, offset) == k.literals[i].End
-	}
-	for _, r := range verdict.Ranges {
-		low, lowBare := number(r.Low)
-		high, highBare := number(r.High)
-		if !lowBare || !highBare {
-			return nil
-		}
-		ranges = append(ranges, KeyRange{Low: low, High: high, Most: r.Most})
-	}
-	return ranges
-}
-
-// readingOf lists the literals that a verdict does not declare inert. One that quotes the statement depends on all.
-func (k *cacheKey) readingOf(sql string, verdict *Verdict) cacheReading {
-	inert := make(map[int]bool, len(verdict.Inert))
-	for _, offset := range verdict.Inert {
-		if offset >= 0 && ByteAt(sql, offset) == '-' { // the parser puts a negative number at its sign
-			offset = len(sql) - len(strings.TrimLeft(sql[offset:], "-( "))
-		}
-		inert[offset] = true
-	}
-	reading := cacheReading{ranges: k.rangesOf(sql, verdict)}
-	for _, r := range reading.ranges {
-		inert[k.literals[r.Low].Start], inert[k.literals[r.High].Start] = true, true
-	}
-	for i, literal := range k.literals {
-		if !inert[literal.Start] || verdict.Inner != "" {
-			reading.literals = append(reading.literals, int32(i))
-		}
-	}
-	return reading
-}
-
-func appendCounted(key []byte, text string) []byte {
-	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
-}
-
-func cacheFlag(set bool) byte {
-	if set {
-		return 1
-	}
-	return 0
 }

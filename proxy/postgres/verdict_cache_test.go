@@ -98,3 +98,21 @@ func TestCacheStaysSmallUnderConcurrentMisses(t *testing.T) {
 	}
 	runtime.KeepAlive(cache)
 }
+
+func TestAFullCacheMakesRoomOnlyForWhatComesAgain(t *testing.T) {
+	cache, comment := policy.NewCache(judgeOfShop(t, testdb.Get(t, testdb.Postgres18))), "/*"+strings.Repeat(" ", 256<<10)+"*/"
+	judged := func(n int) *policy.Verdict {
+		return cache.Judge(policy.Request{SQL: fmt.Sprintf("SELECT id AS c%d FROM customers %s", n, comment)})
+	}
+	first := judged(0)
+	for n := range 40 {
+		judged(n + 1)
+	}
+	if judged(0) != first {
+		t.Error("statements that came once have pushed out an earlier one")
+	}
+	judged(100)
+	if second := judged(100); judged(100) != second {
+		t.Error("a statement that came again was not remembered")
+	}
+}
