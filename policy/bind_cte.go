@@ -100,8 +100,10 @@ func (b *binder) withTracking(c *cte, columns []column) []column {
 		b.useAll(c.Marks, c.scope, where)
 		for _, name := range c.Tracked {
 			var s search
-			b.searchOutputs(&s, columns, name, true)
-			b.use(s.value, where)
+			b.searchOutputs(&s, columns, nil, name, true)
+			if b.use(s.value, where); !b.spend(1) {
+				return
+			}
 		}
 	})
 	columns = slices.Clip(columns)

@@ -24,7 +24,7 @@ func (b *binder) expr(e form.Expr, sc *scope, where string) value {
 		return b.field(e, sc, where)
 	case *form.Literal:
 		b.literals = append(b.literals, e.At)
-		return value{typ: b.schema.resolver.LiteralType(e), null: e.Kind == form.Null || e.Kind == form.Default}
+		return value{typ: b.schema.resolver.LiteralType(*e), null: e.Kind == form.Null || e.Kind == form.Default}
 	case *form.Param:
 		b.noteParam(e)
 		return value{}
@@ -45,7 +45,7 @@ func (b *binder) expr(e form.Expr, sc *scope, where string) value {
 }
 
 func (b *binder) literalType(kind form.LiteralKind) TypeID {
-	return b.schema.resolver.LiteralType(&form.Literal{Kind: kind})
+	return b.schema.resolver.LiteralType(form.Literal{Kind: kind})
 }
 
 func (b *binder) truth() value { return value{typ: b.literalType(form.Boolean)} }

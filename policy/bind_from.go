@@ -35,8 +35,10 @@ func (b *binder) from(sources []form.Source, outer *scope, from *fromClause) *sc
 
 // lookAhead binds the arguments of functions again, with the whole FROM in sight.
 func (b *binder) lookAhead(all []boundFunctions, sc *scope) {
+	var circular namespace
+	sc.circular = &circular
 	for _, functions := range slices.Backward(all) {
-		sc.circular = append(sc.circular, functions.item.namespace().visible...)
+		circular = circular.plus(functions.item.namespace())
 		b.functions(functions.source, sc)
 	}
 }
@@ -131,139 +133,4 @@ func (b *binder) declared(definitions []form.ColumnDefinition) []column {
 		}
 	}
 	return columns
-}
-
-func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) namespace {
-	turned := j.KeepsRight && b.schema.traits.TurnsRightJoins
-	if turned {
-		leftJoin := *j
-		leftJoin.Left, leftJoin.Right, leftJoin.KeepsLeft, leftJoin.KeepsRight = j.Right, j.Left, true, false
-		j = &leftJoin
-	}
-	b.conduct.joinsOuter = b.conduct.joinsOuter || outer == nil && (j.KeepsLeft || j.KeepsRight)
-	first := len(from.tables)
-	left := b.source(j.Left, outer, lateral, from)
-	middle := len(from.tables)
-	right := b.source(j.Right, outer, &scope{parent: lateral, namespace: left}, from)
-
-	// A join's condition narrows only the tables of a side whose unmatched rows are dropped.
-	last := len(from.tables)
-	if j.KeepsLeft {
-		first = middle
-	}
-	if j.KeepsRight {
-		last = middle
-	}
-	narrowed := filter{tables: from.tables[first:last]}
-
-	var joined namespace
-	if j.Natural || len(j.Using) > 0 {
-		joined, narrowed.pairs = b.joinUsing(j, left, right)
-		from.merges = true
-	} else {
-		if turned { // * still follows the text
-			left, right = right, left
-		}
-		joined = left.plus(right)
-		narrowed.condition, narrowed.scope = j.On, &scope{parent: outer, namespace: joined}
-		b.use(b.expr(j.On, narrowed.scope, "in a join"), "in a join")
-	}
-	from.filters = append(from.filters, narrowed)
-
-	if j.Alias.Name == "" || !b.spend(len(joined.visible)*valueWork) {
-		return joined
-	}
-	return (&item{name: j.Alias.Name, columns: b.renamed(joined.columns(), j.Alias.Columns)}).namespace()
-}
-
-// joinUsing merges the columns that both sides name, and puts them first.
-func (b *binder) joinUsing(j *form.Join, left, right namespace) (namespace, [][2]ref) {
-	names := j.Using
-	if b.schema.traits.UsingFollowsTable {
-		names = b.inOrderOf(left, names)
-	}
-	if j.Natural {
-		names = b.sharedNames(left.shown(), right.shown())
-	}
-	merged := &item{name: j.UsingAlias}
-	var pairs [][2]ref
-	for _, name := range names {
-		l, r := b.usingColumn(name, left), b.usingColumn(name, right)
-		b.compare(form.Name{Name: "="}, l, r, "in a join")
-		merged.columns = append(merged.columns, column{name: name, value: b.common(l, r)})
-		pairs = append(pairs, [2]ref{l.at, r.at})
-	}
-	if !b.spend((len(left.visible) + len(right.visible)) * (len(names) + 1)) {
-		return namespace{}, nil
-	}
-	rest := left.plus(right)
-	joined := merged.namespace()
-	joined.items = rest.plus(namespace{items: joined.items}).items
-	for _, r := range rest.visible {
-		c := r.column()
-		if !slices.ContainsFunc(names, func(name string) bool { return b.schema.sameColumn(name, c.name) }) {
-			joined.visible = append(joined.visible, r)
-		} else if c.open {
-			merged.columns[len(names)-1].open = true
-		}
-	}
-	return joined, pairs
-}
-
-func (b *binder) usingColumn(name string, side namespace) value {
-	var s search
-	b.searchColumns(&s, side.visible, name)
-	if s.found == 0 && !s.open {
-		b.unknownColumn(form.Name{Name: name}, &scope{namespace: side})
-	}
-	if !s.open && (s.found > 1 || !s.sure || s.value.at.column().invisible) {
-		b.refuse(Unparsable, "it is not certain which columns the join would merge as %q; use ON", name)
-	}
-	return s.value
-}
-
-func (b *binder) sharedNames(left, right namespace) []string {
-	var names []string
-	open, secret := false, false
-	for _, r := range slices.Concat(left.visible, right.visible) {
-		if c := r.column(); c.guessed && !c.open {
-			b.refuse(Unparsable, "a natural join needs an alias for each computed column; give it one, or use ON")
-		}
-		open, secret = open || r.column().open, secret || r.column().secret != nil
-	}
-	if open && secret {
-		b.refuse(SensitiveUse, "a natural join with a source whose columns are not known could compare a sensitive column; use ON")
-	}
-	if open {
-		b.apply(form.Name{Name: "="}, 0, 0)
-	}
-	for _, l := range left.visible {
-		var s search
-		if b.searchColumns(&s, right.visible, l.column().name); s.found > 0 {
-			names = append(names, l.column().name)
-		}
-		if b.refusal != nil {
-			return nil
-		}
-	}
-	return names
-}
-
-// inOrderOf sorts the names of USING as one side has its columns.
-func (b *binder) inOrderOf(side namespace, names []string) []string {
-	if !b.spend(len(names) * len(side.visible)) {
-		return nil
-	}
-	places := make(map[string]int, len(names))
-	for _, name := range names {
-		places[name] = slices.IndexFunc(side.visible, func(r ref) bool { return b.schema.sameColumn(r.column().name, name) })
-	}
-	sorted := slices.SortedStableFunc(slices.Values(names), func(x, y string) int { return places[x] - places[y] })
-	return slices.CompactFunc(sorted, b.schema.sameColumn)
-}
-
-// shown leaves out the invisible columns.
-func (n namespace) shown() namespace {
-	n.visible = slices.DeleteFunc(slices.Clone(n.visible), func(r ref) bool { return r.column().invisible })
-	return n
 }

@@ -9,6 +9,9 @@ import (
 
 // key binds a key of ORDER BY or DISTINCT ON, where a number or a bare name means an output first.
 func (b *binder) key(e form.Expr, outputs []column, sc *scope, where string) value {
+	if !b.spend(valueWork) {
+		return value{}
+	}
 	var s search
 	switch e := e.(type) {
 	case *form.Literal:
@@ -18,12 +21,12 @@ func (b *binder) key(e form.Expr, outputs []column, sc *scope, where string) val
 		// The server refuses any other constant. It is not bound, so that it is never taken for inert.
 		return value{}
 	case *form.Param:
-		for i := 0; i < len(outputs) && b.schema.traits.TypedParams; i++ {
+		for i := 0; i < len(outputs) && b.schema.traits.TypedParams && b.spend(valueWork); i++ {
 			s.add(outputs[i].value, false)
 		}
 	case *form.Column:
 		if e.Table.Name == "" {
-			b.searchOutputs(&s, outputs, e.Name, true)
+			b.searchOutputs(&s, outputs, &sc.outputNames, e.Name, true)
 		}
 	}
 	if !s.sure {
@@ -35,11 +38,11 @@ func (b *binder) key(e form.Expr, outputs []column, sc *scope, where string) val
 // groupKey is key for GROUP BY, where a bare name means a column of FROM first.
 func (b *binder) groupKey(e form.Expr, outputs []column, sc *scope) value {
 	c, named := e.(*form.Column)
-	if !named || c.Table.Name != "" {
+	if !named || c.Table.Name != "" || !b.spend(1) {
 		return b.key(e, outputs, sc, "in GROUP BY")
 	}
 	var s search
-	b.searchColumns(&s, sc.visible, c.Name)
+	b.searchColumns(&s, &sc.namespace, c.Name)
 	if !s.sure {
 		b.searchSystemColumns(&s, sc.items, c.Name)
 	}

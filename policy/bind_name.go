@@ -34,13 +34,23 @@ func (s *search) leave(level *scope) *scope {
 	return level.parent
 }
 
-func (b *binder) searchColumns(s *search, visible []ref, name string) {
-	b.spend(len(visible))
-	for _, r := range visible {
-		c := r.column()
-		s.open = s.open || c.open
-		if may, sure := b.mayName(c, name); may {
-			s.add(r.value(), sure)
+func (b *binder) searchColumns(s *search, n *namespace, name string) {
+	s.open = s.open || n.open
+	b.eachOffer(n, name, func(place int, sure bool) { s.add(n.offers[place].value(), sure) })
+}
+
+// eachOffer finds the columns of a namespace that a bare name could mean, from the last to the first.
+func (b *binder) eachOffer(n *namespace, name string, found func(place int, sure bool)) {
+	c := b.candidates(n.names, len(n.offers), func(place int) *column { return n.offers[place].column() }, name)
+	for ; c.place >= 0; c.next() {
+		b.work++
+		o := n.offers[c.place]
+		may, sure := b.mayName(o.column(), name)
+		if may && !n.isReplaced(o) {
+			found(c.place, sure)
+			if sure && o.madeBy != 0 {
+				return // it stands for every earlier one
+			}
 		}
 	}
 }
@@ -52,9 +62,9 @@ func (b *binder) searchBare(name string, sc *scope) search {
 	for level := sc; level != nil && !s.sure && b.spend(1); level = s.leave(level) {
 		passedOpen = s.open
 		b.refuseCircular(level, name)
-		b.searchColumns(&s, level.visible, name)
+		b.searchColumns(&s, &level.namespace, name)
 		if level != sc || level.aliasesHere {
-			b.searchOutputs(&s, level.aliases, name, level.aliasesDecide)
+			b.searchOutputs(&s, level.aliases, &level.outputNames, name, level.aliasesDecide)
 		}
 		if !s.sure {
 			b.searchSystemColumns(&s, level.items, name)
@@ -67,15 +77,20 @@ func (b *binder) searchBare(name string, sc *scope) search {
 }
 
 func (b *binder) refuseCircular(level *scope, name string) {
+	if level.circular == nil {
+		return
+	}
 	var s search
 	if b.searchColumns(&s, level.circular, name); s.found > 0 {
 		b.refuse(Unparsable, "beside USING or NATURAL, MariaDB could take %q for a column of JSON_TABLE itself, and crash; put its table's name before it", name)
 	}
 }
 
-func (b *binder) searchOutputs(s *search, outputs []column, name string, decisive bool) {
-	b.spend(len(outputs))
-	for i := range outputs {
+func (b *binder) searchOutputs(s *search, outputs []column, names *nameIndex, name string, decisive bool) {
+	c := b.candidates(names, len(outputs), func(i int) *column { return &outputs[i] }, name)
+	for ; c.place >= 0; c.next() {
+		b.work++
+		i := c.place
 		if may, sure := b.mayName(&outputs[i], name); may {
 			s.add(outputs[i].value, decisive && sure)
 		}

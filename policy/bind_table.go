@@ -38,7 +38,7 @@ func (b *binder) relation(name form.Name) *Relation {
 	case b.refusal != nil:
 	case relation == nil:
 		b.unknownTable(name)
-	case b.named.has[relation]:
+	case b.named.has(relation):
 		return relation
 	case b.judge != nil:
 		b.admit(name, relation)
@@ -124,7 +124,7 @@ func (b *binder) unknownTable(name form.Name) {
 // stay hidden from every other condition, and are shown only to the select list of the outermost query.
 func (b *binder) where(condition form.Expr, sc *scope) (harmless []*item) {
 	guarded := b.judge != nil && slices.ContainsFunc(sc.items, func(it *item) bool { return it.relation != nil && it.relation.System })
-	for _, term := range conjuncts(condition) {
+	for _, term := range appendConjuncts(nil, condition) {
 		var narrowed []*item
 		if guarded {
 			narrowed = b.narrowedToHarmless(term, sc)
@@ -137,17 +137,14 @@ func (b *binder) where(condition form.Expr, sc *scope) (harmless []*item) {
 	return harmless
 }
 
-func conjuncts(condition form.Expr) []form.Expr {
-	if condition == nil {
-		return nil
-	}
-	and, ok := condition.(*form.Operation)
-	if !ok || and.Kind != form.And {
-		return []form.Expr{condition}
-	}
-	var terms []form.Expr
-	for _, arg := range and.Args {
-		terms = append(terms, conjuncts(arg)...)
+// appendConjuncts takes a condition apart at its ANDs.
+func appendConjuncts(terms []form.Expr, condition form.Expr) []form.Expr {
+	if and, ok := condition.(*form.Operation); ok && and.Kind == form.And {
+		for _, arg := range and.Args {
+			terms = appendConjuncts(terms, arg)
+		}
+	} else if condition != nil {
+		terms = append(terms, condition)
 	}
 	return terms
 }

@@ -49,8 +49,9 @@ func (b *binder) write(w *form.Write, outer *scope) ([]column, *scope) {
 			for _, name := range c.Columns {
 				b.refuseComputed(origin{target.relation, b.schema.columnIndex(target.relation, name)})
 			}
-			proposed := &item{name: c.Proposed, columns: target.columns}
-			b.change(c, target, &scope{parent: outer, namespace: namespace{append([]*item{proposed}, sc.items...), sc.visible}})
+			upsert := &scope{parent: outer, namespace: sc.namespace}
+			upsert.items = append([]*item{{name: c.Proposed, columns: target.columns}}, sc.items...)
+			b.change(c, target, upsert)
 		default:
 			b.change(c, target, sc)
 		}

@@ -28,7 +28,8 @@ func CheckText(sql string) *Refusal {
 // CheckDepth refuses a statement whose syntax tree could be deeper than MaxDepth, judging by its tokens alone.
 // Brackets, CASE and chains of operators, joins or set operations add depth. Lists, and runs of AND or OR, do not.
 func CheckDepth(sql string, lex Lexer) *Refusal {
-	if measureDepth(sql, lex) > MaxDepth {
+	// No byte adds as many levels as a query does, so a short text need not be measured.
+	if len(sql)*nestLevelsOfQuery > MaxDepth && measureDepth(sql, lex) > MaxDepth {
 		return Refuse(Unparsable, "the statement nests more than %d levels deep, counting brackets and chains of operators, "+
 			"JOIN and UNION; use a flat list such as IN or VALUES, or split it", MaxDepth)
 	}

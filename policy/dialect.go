@@ -30,7 +30,7 @@ type Resolver interface {
 	Cast(Site, form.TypeName) Resolution
 	// Coerce covers whatever the server may do unasked to a value of a type.
 	Coerce(TypeID) Resolution
-	LiteralType(*form.Literal) TypeID
+	LiteralType(form.Literal) TypeID
 
 	// System says how much of a system relation a role may read, with or without the catalog key.
 	System(relation *Relation, catalog bool) SystemAccess

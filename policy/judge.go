@@ -79,7 +79,7 @@ func (j *Judge) Judge(request Request) *Verdict {
 	if len(statements) == 1 {
 		b.qualify(statements[0], v)
 	}
-	if v.Decision != Deny {
+	if v.Decision != Deny && len(request.ParamTypes) > 0 {
 		if refusal := j.checkParamTypes(request.ParamTypes); refusal != nil {
 			v.Decision, v.Refusal, v.ByParamType = Deny, refusal, true
 		}

@@ -82,7 +82,7 @@ func (b *binder) learn(f filter, known map[ref]*bounds) {
 		return known[at]
 	}
 	pairs := f.pairs
-	for _, term := range conjuncts(f.condition) {
+	for _, term := range appendConjuncts(nil, f.condition) {
 		op, ok := term.(*form.Operator)
 		if !ok || op.Left == nil || b.refusal != nil {
 			continue

@@ -110,6 +110,14 @@ func (s *Schema) foldTable(name string) string {
 	return name
 }
 
+// foldColumn is the same for all the names that the server could take for one column's.
+func (s *Schema) foldColumn(name string) string {
+	if s.traits.CaseBlindColumns {
+		return FoldName(name)
+	}
+	return name
+}
+
 func (s *Schema) sameTable(a, b string) bool {
 	return a == b || s.traits.CaseBlindTables && strings.EqualFold(a, b)
 }

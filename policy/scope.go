@@ -30,34 +30,6 @@ func (r ref) value() value {
 	return v
 }
 
-// A namespace is what some FROM items offer: items to qualified names, and columns, in the order of *, to bare ones.
-type namespace struct {
-	items   []*item
-	visible []ref
-}
-
-func (it *item) namespace() namespace {
-	visible := make([]ref, len(it.columns))
-	for i := range visible {
-		visible[i] = ref{it, i}
-	}
-	return namespace{items: []*item{it}, visible: visible}
-}
-
-// plus may extend n in place, so only its result may be extended again.
-func (n namespace) plus(other namespace) namespace {
-	return namespace{items: append(n.items, other.items...), visible: append(n.visible, other.visible...)}
-}
-
-func (n namespace) columns() []column {
-	columns := make([]column, len(n.visible))
-	for i, r := range n.visible {
-		columns[i] = *r.column()
-		columns[i].at = r
-	}
-	return columns
-}
-
 // A scope is one level of name resolution. The nil scope is empty.
 type scope struct {
 	parent *scope
@@ -66,12 +38,14 @@ type scope struct {
 	// aliases are the select list so far, for an engine whose subqueries see it. With aliasesHere, so does this level.
 	aliases     []column
 	aliasesHere bool
+	// outputNames indexes the select list.
+	outputNames nameIndex
 	// aliasesDecide marks the level that HAVING itself adds, in which a name that is selected means nothing else.
 	aliasesDecide bool
 	// inHaving says that the server may pass over this level's columns, as it does those that are not selected or grouped.
 	inHaving bool
 	// circular are the columns of a function and of those after it, while its arguments are bound.
-	circular []ref
+	circular *namespace
 	// groupsSecret says that a key of its GROUP BY is one.
 	groupsSecret bool
 	windows      windowTable

@@ -111,20 +111,3 @@ func (s *Schema) followView(view *Relation, t *trace) {
 func hasSecret(columns []column) bool {
 	return slices.ContainsFunc(columns, func(c column) bool { return c.secret != nil })
 }
-
-// A relationSet keeps the order in which relations were first added.
-type relationSet struct {
-	list []*Relation
-	has  map[*Relation]bool
-}
-
-func (s *relationSet) add(relation *Relation) {
-	if s.has[relation] {
-		return
-	}
-	if s.has == nil {
-		s.has = map[*Relation]bool{}
-	}
-	s.has[relation] = true
-	s.list = append(s.list, relation)
-}

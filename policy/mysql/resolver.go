@@ -106,5 +106,5 @@ func (*resolver) CheckNames(string) *policy.Refusal                 { return nil
 func (*resolver) Operator(policy.Site) policy.Resolution            { return policy.Resolution{} }
 func (*resolver) Cast(policy.Site, form.TypeName) policy.Resolution { return policy.Resolution{} }
 func (*resolver) Coerce(policy.TypeID) policy.Resolution            { return policy.Resolution{} }
-func (*resolver) LiteralType(*form.Literal) policy.TypeID           { return 0 }
+func (*resolver) LiteralType(form.Literal) policy.TypeID            { return 0 }
 func (*resolver) OpenTypes(policy.Param) bool                       { return false }

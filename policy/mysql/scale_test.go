@@ -17,4 +17,8 @@ func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
 	catalogs.WantLinearMemory(t, writersJudge(t))
 }
 
+func TestTheCostOfANameDoesNotGrowWithTheList(t *testing.T) {
+	catalogs.WantLongListsSearched(t, writersJudge(t))
+}
+
 func BenchmarkJudge(b *testing.B) { catalogs.BenchmarkJudge(b, writersJudge(b)) }

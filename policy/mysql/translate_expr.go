@@ -118,7 +118,7 @@ func (t *translator) predicate(node ast.ExprNode) form.Expr {
 		bounds := []form.Operand{operand(">=", t.expr(e.Left)), operand("<=", t.expr(e.Right))}
 		return &form.Operator{Left: t.expr(e.Expr), Rights: bounds, Logic: unlessNegated(e.Not, form.AllTrue)}
 	case *ast.PatternInExpr:
-		in := &form.Operator{Left: t.expr(e.Expr), Logic: unlessNegated(e.Not, form.AnyTrue)}
+		in := &form.Operator{Left: t.expr(e.Expr), Rights: make([]form.Operand, 0, len(e.List)+1), Logic: unlessNegated(e.Not, form.AnyTrue)}
 		for _, value := range e.List {
 			in.Rights = append(in.Rights, operand("=", t.expr(value)))
 		}
@@ -189,8 +189,10 @@ func (t *translator) literal(e *driver.ValueExpr) *form.Literal {
 	switch value := e.GetValue().(type) {
 	case nil:
 		literal.Kind = form.Null
-	case int64, uint64:
-		literal.Kind, literal.Text = form.Integer, fmt.Sprint(value)
+	case int64:
+		literal.Kind, literal.Text = form.Integer, strconv.FormatInt(value, 10)
+	case uint64:
+		literal.Kind, literal.Text = form.Integer, strconv.FormatUint(value, 10)
 	case float64, *driver.MyDecimal:
 		literal.Kind, literal.Text = form.Decimal, fmt.Sprint(value)
 	case string:

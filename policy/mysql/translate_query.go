@@ -178,6 +178,7 @@ func (t *translator) valuesTable(rows []*ast.RowExpr) form.Source {
 
 func (t *translator) selectBody(s *ast.SelectStmt) *form.Select {
 	body := &form.Select{From: t.from(s.From), Where: t.expr(s.Where), Distinct: s.Distinct}
+	body.Outputs = make([]form.Output, 0, len(s.Fields.Fields))
 	unordered := slices.ContainsFunc(body.From, mergesRightJoin)
 	for _, field := range s.Fields.Fields {
 		if star := field.WildCard; star != nil && star.Table.O == "" && unordered {

@@ -130,7 +130,7 @@ func (r *resolver) Path(setting string) []string {
 	return path
 }
 
-func (*resolver) LiteralType(l *form.Literal) policy.TypeID {
+func (*resolver) LiteralType(l form.Literal) policy.TypeID {
 	switch l.Kind {
 	case form.Integer:
 		digits, negative := strings.CutPrefix(l.Text, "-")

@@ -71,6 +71,10 @@ func TestMemoryGrowsNoFasterThanTheStatement(t *testing.T) {
 	catalogs.WantLinearMemory(t, shop(t).schema.For(catalogs.ShopRoles(t)["writer"]))
 }
 
+func TestTheCostOfANameDoesNotGrowWithTheList(t *testing.T) {
+	catalogs.WantLongListsSearched(t, shop(t).schema.For(catalogs.ShopRoles(t)["writer"]))
+}
+
 func BenchmarkJudge(b *testing.B) {
 	catalogs.BenchmarkJudge(b, shop(b).schema.For(catalogs.ShopRoles(b)["writer"]))
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,9 +79,9 @@ func (t *translator) operate(kind form.OperationKind, args ...*pg.Node) *form.Op
 // exprs skips the nodes that were left out.
 func (t *translator) exprs(nodes ...*pg.Node) []form.Expr {
 	var exprs []form.Expr
-	for _, node := range nodes {
+	for i, node := range nodes {
 		if e := t.expr(node); e != nil {
-			exprs = append(exprs, e)
+			exprs = append(slices.Grow(exprs, len(nodes)-i), e)
 		}
 	}
 	return exprs
@@ -135,8 +136,10 @@ func (t *translator) operator(e *pg.A_Expr) form.Expr {
 		if name.Name == "=" {
 			op.Logic = form.AnyTrue
 		}
-		for _, item := range e.Rexpr.GetList().GetItems() {
-			op.Rights = append(op.Rights, form.Operand{Operator: name, Value: t.expr(item)})
+		items := e.Rexpr.GetList().GetItems()
+		op.Rights = make([]form.Operand, len(items))
+		for i, item := range items {
+			op.Rights[i] = form.Operand{Operator: name, Value: t.expr(item)}
 		}
 	case pg.A_Expr_Kind_AEXPR_BETWEEN:
 		op.Logic, op.Rights = form.AllTrue, t.between(e, ">=", "<=")

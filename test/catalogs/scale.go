@@ -3,6 +3,7 @@ package catalogs
 import (
 	"fmt"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,14 +21,15 @@ func Repeated(n int, format string) string {
 	return text.String()
 }
 
-// BenchmarkJudge times statements on the shop from their text to their verdict, with no cache.
+// BenchmarkJudge times statements on the shop whose shape is new: the look in the cache, the verdict, and remembering it.
 func BenchmarkJudge(b *testing.B, judge *policy.Judge) {
 	benchmark := func(name, sql string) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
-			began := cpuTime(b)
+			cache, serial, began := policy.NewCache(judge), 0, cpuTime(b)
 			for b.Loop() {
-				if v := judge.Judge(WithParams(sql)); v.Decision != policy.Allow {
+				serial++
+				if v := cache.Judge(WithParams(sql + " -- " + strconv.Itoa(serial))); v.Decision != policy.Allow {
 					b.Fatal(v.Refusal)
 				}
 			}
@@ -38,6 +40,7 @@ func BenchmarkJudge(b *testing.B, judge *policy.Judge) {
 	benchmark("join", `WITH recent AS (SELECT customer_id, sum(total) AS spent, count(*) AS n FROM orders WHERE status <> 'void' AND id BETWEEN 1 AND 20
 		GROUP BY customer_id) SELECT c.id, upper(c.name), c.email, r.spent / r.n AS mean, rank() OVER (ORDER BY r.spent DESC) FROM recent r
 		JOIN customers c ON c.id = r.customer_id WHERE c.country IN ('DE', 'FR') ORDER BY mean DESC, c.id LIMIT 10`)
+	benchmark("update", "UPDATE products SET price = price * 1.1, name = 'a name' WHERE id = 7")
 	for _, kB := range []int{100, 1000} {
 		long := func(name, head, piece, tail string) {
 			benchmark(fmt.Sprintf("%s-%dkB", name, kB), head+strings.Repeat(piece, kB*1000/len(piece))+tail)
@@ -57,6 +60,23 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+// WantLongListsSearched judges lists that would pass the bound on analysis if each name were compared with all of them.
+func WantLongListsSearched(t *testing.T, judge *policy.Judge) {
+	t.Helper()
+	outputs, keys := "SELECT "+Repeated(10_000, "id + %d AS c%d, "), Repeated(10_000, "c%[2]d, ")
+	wide := "(" + outputs + "email AS last, id FROM customers) w"
+	for _, c := range []struct{ want, sql string }{
+		{"allow", outputs + "1 FROM customers GROUP BY " + keys + "id ORDER BY " + keys + "id"},
+		{"sensitive_use", outputs + "email AS last FROM customers ORDER BY " + keys + "LAST"},
+		{"allow 1=pseudonym", "SELECT last FROM " + wide + Repeated(900, " JOIN products p%[2]d USING (id)") + " ORDER BY " + keys + "id"},
+		{"sensitive_use", "SELECT 1 FROM " + wide + " ORDER BY " + keys + "LAST"},
+	} {
+		if v := judge.Judge(WithParams(c.sql)); Outcome(v) != c.want {
+			t.Errorf("%.40s…%s: got %s (%v), want %s", c.sql, c.sql[len(c.sql)-40:], Outcome(v), v.Refusal, c.want)
+		}
+	}
+}
+
 // WantLinearMemory judges long statements on the shop, and a tenth of each.
 func WantLinearMemory(t *testing.T, judge *policy.Judge) {
 	t.Helper()
@@ -70,6 +90,7 @@ func WantLinearMemory(t *testing.T, judge *policy.Judge) {
 		{3000, "SELECT CASE", " WHEN id > %d THEN cast(%d AS int)", " END FROM orders"},
 		{3000, "WITH c0 AS (SELECT * FROM customers)", ", c%[2]d AS (SELECT * FROM c%[1]d)", " SELECT * FROM c0"},
 		{400, "SELECT 1 FROM events t0", " JOIN events t%[2]d ON t%[2]d.id = t%[1]d.id", " WHERE t0.id = 1"},
+		{400, "SELECT id FROM products", " JOIN products t%[2]d USING (id)", ""},
 		{400, "SELECT email FROM customers", " UNION ALL SELECT ssn FROM customers t%[2]d", ""},
 	} {
 		allocated := func(n int) uint64 {

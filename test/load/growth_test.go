@@ -70,7 +70,7 @@ var jobs = map[string]job{
 	"joins": judged(45, func(n int) string {
 		return "SELECT p.id FROM people p " + list(n, " ", "JOIN people p%d ON p%[1]d.id = p.id")
 	}),
-	"USING": judged(10, func(n int) string { return "SELECT id FROM people " + list(n, " ", "JOIN people p%d USING (id)") }),
+	"USING": judged(90, func(n int) string { return "SELECT id FROM people " + list(n, " ", "JOIN people p%d USING (id)") }),
 	"tables": judged(45, func(n int) string {
 		return "SELECT " + list(n, ", ", "p%d.id AS c%[1]d") + " FROM " + list(n, ", ", "people p%d")
 	}),
@@ -80,7 +80,7 @@ var jobs = map[string]job{
 		return "SELECT " + list(n, ", ", "(SELECT note FROM people WHERE id = %d) AS c%[1]d")
 	}),
 	"CTEs":        judged(300, chainOfCTEs),
-	"grouping":    judged(50, groupedByAll),
+	"grouping":    judged(1000, groupedByAll),
 	"parameters":  {2000, bindMany},
 	"transaction": {20, writeMany},
 	"tool rows": byTool(800, "query", `"truncated":false`, func(n int) map[string]any {
