@@ -50,15 +50,18 @@ func (b *binder) clauses(c form.Clauses, sc *scope) {
 		b.match(b.expr(e, sc, "in PARTITION BY"), "in PARTITION BY")
 	}
 	for _, sort := range c.Order {
-		b.sort(b.expr(sort.Key, sc, "in ORDER BY"), sort.Operator)
+		b.sort(b.expr(sort.Key, sc, "in ORDER BY"), sort)
 	}
 	b.useAll(c.Uses, sc, "in the filter or frame of an aggregate")
 }
 
-func (b *binder) sort(key value, operator form.Name) {
+func (b *binder) sort(key value, by form.Sort) {
 	b.read(key, "in ORDER BY")
-	if operator.Name != "" {
-		b.apply(operator, key.typ, key.typ)
+	if by.IsArgument {
+		b.coerce(key.typ)
+	}
+	if by.Operator.Name != "" {
+		b.apply(by.Operator, key.typ, key.typ)
 	}
 }
 
@@ -217,8 +220,9 @@ func (b *binder) castSite(arg form.Expr, from TypeID) Site {
 	return Site{Path: b.path, Args: []TypeID{from}, Constant: func(int) Constant { return b.constant(arg) }}
 }
 
-func (b *binder) coerce(id TypeID) {
-	resolved := b.schema.resolver.Coerce(id)
+func (b *binder) coerce(id TypeID) { b.permitType(id, b.schema.resolver.Coerce(id)) }
+
+func (b *binder) permitType(id TypeID, resolved Resolution) {
 	if len(resolved.Runs) == 0 && !resolved.NeedsCatalog {
 		return
 	}

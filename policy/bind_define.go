@@ -33,7 +33,7 @@ func (b *binder) define(d *Define) {
 		}
 	}
 	for _, name := range d.Rewrites {
-		b.rewrite(subject, name)
+		b.rewriteColumn(subject, name)
 	}
 	filled := slices.Concat(d.Fills, b.definingQuery(d))
 	if subject.relation != nil && d.Creates.Name != "" {
@@ -148,7 +148,7 @@ func (b *binder) refuseMerging(parent *Relation, added []form.ColumnDefinition) 
 	}
 }
 
-func (b *binder) rewrite(subject *item, name string) {
+func (b *binder) rewriteColumn(subject *item, name string) {
 	// The column may be one that the same statement adds, or one that the server will not find.
 	if index := b.schema.columnIndex(subject.relation, name); index >= 0 {
 		b.keepUnderRules(subject.relation, name, b.trace(subject.relation).columns[index:index+1])

@@ -25,12 +25,20 @@ type boundFunctions struct {
 func (b *binder) from(sources []form.Source, outer *scope, from *fromClause) *scope {
 	var all namespace
 	for _, source := range sources {
-		all = all.plus(b.source(source, outer, &scope{parent: outer, namespace: all}, from))
+		all = all.plus(b.source(source, outer, lateralScope(source, outer, all), from))
 	}
 	if from.merges && b.schema.traits.FunctionsSeeAhead {
 		b.lookAhead(from.functions, &scope{parent: outer, namespace: all})
 	}
 	return &scope{parent: outer, namespace: all}
+}
+
+// lateralScope is where a source sees those before it. A plain table sees none.
+func lateralScope(source form.Source, parent *scope, before namespace) *scope {
+	if _, plain := source.(*form.Table); plain {
+		return nil
+	}
+	return &scope{parent: parent, namespace: before}
 }
 
 // lookAhead binds the arguments of functions again, with the whole FROM in sight.

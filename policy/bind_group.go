@@ -76,7 +76,7 @@ func (b *binder) groupBy(s *form.Select, outputs []column, sc *scope) {
 		}
 		grouped[key.at] = true
 		if key.secret != nil {
-			sc.groupsSecret, sc.windows.hidden = true, key
+			sc.groupsSecret, sc.windows.hidden = true, new(key)
 		}
 	}
 }

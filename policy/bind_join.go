@@ -18,7 +18,7 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 	first := len(from.tables)
 	left := b.source(j.Left, outer, lateral, from)
 	middle := len(from.tables)
-	right := b.source(j.Right, outer, &scope{parent: lateral, namespace: left}, from)
+	right := b.source(j.Right, outer, lateralScope(j.Right, lateral, left), from)
 
 	// A join's condition narrows only the tables of a side whose unmatched rows are dropped.
 	last := len(from.tables)

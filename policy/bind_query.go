@@ -40,7 +40,7 @@ func (b *binder) recursiveQuery(q *form.Query, outer *scope, self *cte) []column
 		sc = &scope{parent: outer, namespace: (&item{columns: columns}).namespace()}
 	}
 	for _, sort := range q.OrderBy {
-		b.sort(b.key(sort.Key, columns, sc, "in ORDER BY"), sort.Operator)
+		b.sort(b.key(sort.Key, columns, sc, "in ORDER BY"), sort)
 	}
 	if s, ok := q.Body.(*form.Select); ok {
 		b.guardKeylessWindows(s, columns, sc)

@@ -6,14 +6,6 @@ import (
 	"github.com/sqlward/sqlward/policy/form"
 )
 
-func columnNames(columns []column) []string {
-	names := make([]string, len(columns))
-	for i := range columns {
-		names[i] = columns[i].name
-	}
-	return names
-}
-
 // wholeRow binds a reference to all the columns of an item as one value.
 func (b *binder) wholeRow(items []*item) value {
 	var row value
@@ -21,7 +13,12 @@ func (b *binder) wholeRow(items []*item) value {
 		if !b.spend(len(it.columns) * valueWork) {
 			break
 		}
-		row.fields = b.asFields(it.columns, "in a whole row; name the other columns instead")
+		for _, c := range it.columns {
+			b.read(c.value, "in a whole row; name the other columns instead")
+			b.permitType(c.typ, b.schema.resolver.Inspect(c.typ))
+			b.inspected = append(b.inspected, c.typ)
+		}
+		row.fields = packed(it.columns)
 		if it.relation != nil {
 			row.typ = it.relation.RowType
 		}
@@ -29,18 +26,21 @@ func (b *binder) wholeRow(items []*item) value {
 	return row
 }
 
-// asFields reads columns, and gives what may be known of them once they are packed into a row.
+// asFields is for a row that is written out, whose fields the server may convert one by one.
 func (b *binder) asFields(columns []column, where string) []column {
+	for _, c := range columns {
+		b.use(c.value, where)
+	}
+	return packed(columns)
+}
+
+// packed gives what may be known of columns once they have been read into a row.
+func packed(columns []column) []column {
 	fields := make([]column, len(columns))
 	for i, c := range columns {
-		b.use(c.value, where)
 		fields[i] = column{name: c.name, value: value{typ: c.typ, fields: c.fields}, open: c.open, guessed: c.guessed}
 	}
 	return fields
-}
-
-func isOpen(columns []column) bool {
-	return slices.ContainsFunc(columns, func(c column) bool { return c.open })
 }
 
 // checkPositions refuses a row in which the place of a secret is not certain.
@@ -115,13 +115,10 @@ func (b *binder) fieldsOf(row value, where string) []column {
 		}
 		return fields
 	}
-	return []column{{open: true, guessed: true}}
-}
-
-func catalogFields(columns []Column) []column {
-	fields := make([]column, len(columns))
-	for i := range columns {
-		fields[i] = column{name: columns[i].Name, value: value{typ: columns[i].TypeID}}
+	// It could be any whole row so far, whose fields would go on with their types unknown.
+	for _, id := range b.inspected {
+		b.coerce(id)
 	}
-	return fields
+	b.inspected = nil
+	return []column{{open: true, guessed: true}}
 }

@@ -15,7 +15,7 @@ import (
 type windowTable struct {
 	keyless bool
 	// hidden is a secret, if any, that can come before the outputs.
-	hidden value
+	hidden *value
 }
 
 // window notes a call with OVER.
@@ -24,9 +24,9 @@ func (b *binder) window(c *form.Call, args []value, sc *scope) {
 		return
 	}
 	sc.windows.keyless = sc.windows.keyless || len(c.Partition)+len(c.Order) == 0
-	for _, arg := range args {
+	for i, arg := range args {
 		if arg.secret != nil {
-			sc.windows.hidden = arg
+			sc.windows.hidden = &args[i]
 		}
 		if !arg.at.inTable() {
 			b.read(arg, "in a window function except straight from its table, since MariaDB could take it for the window's key")
@@ -40,7 +40,9 @@ func (b *binder) guardKeylessWindows(s *form.Select, outputs []column, sc *scope
 		return
 	}
 	const where = "beside a window that has no keys, since MariaDB could sort by it (give the window an ORDER BY)"
-	b.read(sc.windows.hidden, where)
+	if hidden := sc.windows.hidden; hidden != nil {
+		b.read(*hidden, where)
+	}
 	if first, ok := s.Outputs[0].Value.(*form.Call); ok && first.Windowed {
 		return
 	}

@@ -42,6 +42,8 @@ type binder struct {
 	used          *secret
 	subqueryNames map[*form.Subquery]string
 	changed       map[change]bool
+	// inspected are the types of the fields of whole rows.
+	inspected []TypeID
 	// mentioned gathers the base columns behind the names in the outputs being bound.
 	mentioned []string
 	conduct   conduct
@@ -66,51 +68,6 @@ type binder struct {
 
 	looksUpTypes, changesSetting, locks                                bool
 	needsPlan, needsParams, runsUserCode, changesIndirectly, secretive bool
-}
-
-// A value is what is known of an expression.
-type value struct {
-	typ    TypeID
-	class  Class
-	secret *secret
-	// null says that it is always NULL.
-	null bool
-	// origin is the column of a named relation that it is, unchanged, and sources are the base columns behind it.
-	origin  origin
-	sources []string
-	// inputs are the base columns that it is computed from. They are followed only in views, and on request.
-	inputs []string
-	// at is the column of a FROM item that it refers to directly.
-	at ref
-	// fields are set for a row whose fields are known. None of them is secret.
-	fields []column
-}
-
-// A column is a named value in a row.
-type column struct {
-	name string
-	value
-	// open says that the server may have more or fewer columns here, and guessed that it may not have this name.
-	open, guessed bool
-	invisible     bool
-}
-
-// either gives a value that could be a or b.
-func either(a, b value) value {
-	if a.null {
-		a, b = b, a
-	}
-	merged := value{typ: a.typ, class: a.class, secret: a.secret.join(b.secret), null: a.null, sources: union(a.sources, b.sources)}
-	if a.inputs != nil || b.inputs != nil {
-		merged.inputs = union(a.lineage(), b.lineage())
-	}
-	if a.typ != b.typ {
-		merged.typ = 0
-	}
-	if a.class != b.class && !b.null {
-		merged.class = ClassOther
-	}
-	return merged
 }
 
 func (b *binder) fail(refusal *Refusal) {
@@ -213,62 +170,4 @@ func (b *binder) computing(bind func()) *secret {
 	inner := b.used
 	b.used = outer.join(inner)
 	return inner.derived()
-}
-
-// constant gives the value of an expression, if the text or the parameters hold it.
-func (b *binder) constant(e form.Expr) Constant {
-	switch e := e.(type) {
-	case *form.Literal:
-		if b.examined == nil {
-			b.examined = map[int]bool{}
-		}
-		b.examined[e.At] = true
-		return Constant{Known: true, Param: Param{Value: []byte(e.Text), Null: e.Kind == form.Null}}
-	case *form.Param:
-		b.needsParams = true
-		if !b.request.Bound {
-			return Constant{Pending: true}
-		}
-		if e.Number >= 1 && e.Number <= len(b.request.Params) {
-			return Constant{Known: true, Param: b.request.Params[e.Number-1]}
-		}
-	case *form.Cast:
-		// Only a cast from text to text is sure to keep the value.
-		if name := e.Type.Name; (name.Name == "text" || name.Name == "varchar") && !e.Type.Sized && !e.Type.Array && b.builtInType(e.Type) {
-			if inner := b.constant(e.Value); !inner.Binary {
-				return inner
-			}
-		}
-	}
-	return Constant{}
-}
-
-func (b *binder) builtInType(name form.TypeName) bool {
-	t := b.schema.types[b.typeNamed(name)]
-	return t != nil && t.Provenance == BuiltIn
-}
-
-func (b *binder) typeNamed(name form.TypeName) TypeID {
-	return b.schema.resolver.Cast(b.castSite(nil, 0), name).Type
-}
-
-// idleLiterals gives the offsets of the literals that any other of their kind could replace,
-// and the ranges whose ends could move as long as they stay as short, or as long.
-func (b *binder) idleLiterals() (inert []int, ranges []KeyRange) {
-	ends := map[int]bool{}
-	for _, r := range b.ranges {
-		ends[r.Low], ends[r.High] = true, true
-	}
-	slices.Sort(b.naming)
-	inert = slices.DeleteFunc(b.literals, func(at int) bool {
-		_, names := slices.BinarySearch(b.naming, at)
-		return at < 0 || b.examined[at] || names && b.triedGuessedName
-	})
-	slices.Sort(inert)
-	for at := range ends {
-		if _, idle := slices.BinarySearch(inert, at); !idle {
-			b.ranges = nil // their ends then all count as examined
-		}
-	}
-	return slices.DeleteFunc(slices.Compact(inert), func(at int) bool { return ends[at] }), b.ranges
 }

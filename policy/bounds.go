@@ -3,14 +3,12 @@ package policy
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
-// The bounds on a statement's text, which hold before any parser sees it.
-const (
-	MaxSQLBytes = 1 << 20
-	// MaxDepth is in levels of the syntax tree. PostgreSQL's parser recurses in C, and overflows a 512 KB stack at about 1,500.
-	MaxDepth = 1000
-)
+// MaxSQLBytes bounds a statement's text before any parser sees it.
+const MaxSQLBytes = 1 << 20
 
 // CheckText refuses text that is too long, or that a parser and a server could read differently.
 func CheckText(sql string) *Refusal {
@@ -25,13 +23,11 @@ func CheckText(sql string) *Refusal {
 	return nil
 }
 
-// CheckDepth refuses a statement whose syntax tree could be deeper than MaxDepth, judging by its tokens alone.
-// Brackets, CASE and chains of operators, joins or set operations add depth. Lists, and runs of AND or OR, do not.
-func CheckDepth(sql string, lex Lexer) *Refusal {
-	// No byte adds as many levels as a query does, so a short text need not be measured.
-	if len(sql)*nestLevelsOfQuery > MaxDepth && measureDepth(sql, lex) > MaxDepth {
+// CheckDepth refuses a statement whose syntax tree could be too deep for a parser, judging by its tokens alone.
+func CheckDepth(sql string, lex lexical.Lexer) *Refusal {
+	if lexical.TooDeep(sql, lex) {
 		return Refuse(Unparsable, "the statement nests more than %d levels deep, counting brackets and chains of operators, "+
-			"JOIN and UNION; use a flat list such as IN or VALUES, or split it", MaxDepth)
+			"JOIN and UNION; use a flat list such as IN or VALUES, or split it", lexical.MaxDepth)
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // A cacheReading says what a verdict depends on. It gives literals by their order in the statement.
@@ -20,7 +22,7 @@ func (r cacheReading) equal(other cacheReading) bool {
 // A cacheKey is the reusable space in which one statement's keys are built.
 type cacheKey struct {
 	shape, full []byte
-	literals    []Span
+	literals    []lexical.Span
 }
 
 var cacheKeys = sync.Pool{New: func() any { return new(cacheKey) }}
@@ -62,8 +64,8 @@ func (k *cacheKey) literal(sql string, i int) string {
 // bare numbers, whose text is what the judge read.
 func (k *cacheKey) rangesOf(sql string, verdict *Verdict) (ranges []KeyRange) {
 	number := func(offset int) (int, bool) {
-		i, found := slices.BinarySearchFunc(k.literals, offset, func(span Span, offset int) int { return span.Start - offset })
-		return i, found && SkipDigits(sql, offset) == k.literals[i].End
+		i, found := slices.BinarySearchFunc(k.literals, offset, func(span lexical.Span, offset int) int { return span.Start - offset })
+		return i, found && lexical.SkipDigits(sql, offset) == k.literals[i].End
 	}
 	for _, r := range verdict.Ranges {
 		low, lowBare := number(r.Low)
@@ -85,7 +87,7 @@ func (k *cacheKey) readingOf(sql string, verdict *Verdict) cacheReading {
 	}
 	next := 0
 	for _, offset := range verdict.Inert {
-		if ByteAt(sql, offset) == '-' { // the parser puts a negative number at its sign
+		if lexical.ByteAt(sql, offset) == '-' { // the parser puts a negative number at its sign
 			offset = len(sql) - len(strings.TrimLeft(sql[offset:], "-( "))
 		}
 		for ; next < len(k.literals) && k.literals[next].Start <= offset; next++ {

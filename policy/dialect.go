@@ -1,6 +1,9 @@
 package policy
 
-import "github.com/sqlward/sqlward/policy/form"
+import (
+	"github.com/sqlward/sqlward/policy/form"
+	"github.com/sqlward/sqlward/policy/lexical"
+)
 
 // A Dialect reads one engine's SQL.
 type Dialect interface {
@@ -8,7 +11,7 @@ type Dialect interface {
 	Translate(sql string) ([]Statement, *Refusal)
 	// Shape appends to key the text without its plain literals, and their places to literals.
 	// It reports false for a text that it cannot be sure of.
-	Shape(sql string, key []byte, literals []Span) ([]byte, []Span, bool)
+	Shape(sql string, key []byte, literals []lexical.Span) ([]byte, []lexical.Span, bool)
 	// Resolver gives the engine's reading of one catalog.
 	Resolver(*Catalog) Resolver
 }
@@ -30,6 +33,8 @@ type Resolver interface {
 	Cast(Site, form.TypeName) Resolution
 	// Coerce covers whatever the server may do unasked to a value of a type.
 	Coerce(TypeID) Resolution
+	// Inspect is Coerce for a value that can be cast, but beside which no other of its type is made.
+	Inspect(TypeID) Resolution
 	LiteralType(form.Literal) TypeID
 
 	// System says how much of a system relation a role may read, with or without the catalog key.

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // mayName reports whether the server could take a name for a column, and whether it is sure to.
@@ -24,8 +26,8 @@ func (b *binder) mayName(c *column, name string) (may, sure bool) {
 // couldBeMadeUp reports whether MySQL could have given a column this name: the text of an expression,
 // the start of a long alias, or one such as Name_exp_1 in place of either.
 func couldBeMadeUp(name string) bool {
-	const longestName = 64
-	return SkipWord(name, 0) < len(name) || len(name) > longestName || strings.Contains(FoldName(name), "_EXP_")
+	const longestKept = 64
+	return lexical.SkipWord(name, 0) < len(name) || len(name) > longestKept || strings.Contains(FoldName(name), "_EXP_")
 }
 
 // compareFolded compares two names as MySQL does. It always ignores case, by tables of its own, and in places accents too.
@@ -59,9 +61,12 @@ func hasPlainCase(r rune) bool { return r <= unicode.MaxLatin1 || 'А' <= r && r
 func FoldName(name string) string { return strings.Map(baseLetter, name) }
 
 func baseLetter(r rune) rune {
+	if r < utf8.RuneSelf {
+		return unicode.ToUpper(r)
+	}
 	// Kana and Hangul come apart too, but no server ignores their parts.
 	const firstKana = 0x3040
-	if r >= utf8.RuneSelf && r < firstKana {
+	if r < firstKana {
 		r, _ = utf8.DecodeRuneInString(norm.NFD.String(string(r)))
 	}
 	switch r {

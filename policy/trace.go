@@ -1,7 +1,5 @@
 package policy
 
-import "slices"
-
 // A trace is what a relation holds and reads, whatever the role.
 type trace struct {
 	columns []column
@@ -106,8 +104,4 @@ func (s *Schema) followView(view *Relation, t *trace) {
 	if view.Kind == View {
 		t.named, t.beneath, t.runsUserCode = b.named.list, b.touched.list, b.runsUserCode
 	}
-}
-
-func hasSecret(columns []column) bool {
-	return slices.ContainsFunc(columns, func(c column) bool { return c.secret != nil })
 }

@@ -27,6 +27,8 @@ type CTE struct {
 type Sort struct {
 	Key      Expr
 	Operator Name
+	// IsArgument marks a key of WITHIN GROUP, which the aggregate also takes, and may convert or give back.
+	IsArgument bool
 }
 
 // A Body is a *Select, *SetOperation, *Values, *Write or *JoinedWrite.

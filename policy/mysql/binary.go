@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // withoutBinaryValues blanks the strings that may hold any bytes, since many drivers put a BLOB into the text as it is:
@@ -19,7 +20,7 @@ func withoutBinaryValues(sql string) string {
 	for c := (cursor{sql: sql}); !c.done(); {
 		token := c.next()
 		prefix, value, isString := strings.Cut(token, "'")
-		isBinary := lowerASCII(prefix) == introducer || prefix == "" && lowerASCII(previous) == introducer
+		isBinary := lexical.Same(prefix, introducer) || prefix == "" && lexical.Same(previous, introducer)
 		// After these, a string is no alias.
 		isValue := prefix == "" && (previous == "(" || previous == "," || previous == "=")
 		if isString && (isBinary || writes && isValue) {

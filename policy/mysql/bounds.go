@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // mostAdjacentStrings bounds the parser's work, since it copies all the earlier ones for each.
@@ -16,13 +17,13 @@ func checkBounds(sql string) *policy.Refusal {
 		return refusal
 	}
 	adjacent := 0
-	for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
-		if adjacent++; token.Kind != policy.TokenString {
+	for token := lex(sql, 0); token.Kind != lexical.End; token = lex(sql, token.End) {
+		if adjacent++; token.Kind != lexical.String {
 			adjacent = 0
 		} else if adjacent > mostAdjacentStrings {
 			return policy.Refuse(policy.Unparsable, "more than %d strings stand side by side; join them into one", mostAdjacentStrings)
 		}
-		if token.Kind != policy.TokenUnusual {
+		if token.Kind != lexical.Unusual {
 			continue
 		}
 		text := sql[token.Start:token.End]
@@ -42,7 +43,7 @@ func ambiguity(token, rest string) string {
 		return "opens a comment that some servers run as SQL; write its contents plainly, or leave it out"
 	case token == ".":
 		return "must be followed by a name on the same line"
-	case policy.IsDigit(c), c == '.':
+	case lexical.IsDigit(c), c == '.':
 		return numberAmbiguity(token, rest)
 	case c == '@':
 		return "must be followed by the name of a variable"
@@ -61,7 +62,7 @@ var (
 
 func numberAmbiguity(token, rest string) string {
 	switch {
-	case token[len(token)-1] == '.' && policy.IsWordByte(policy.ByteAt(strings.TrimLeft(rest, " "), 0)):
+	case token[len(token)-1] == '.' && lexical.IsWordByte(lexical.ByteAt(strings.TrimLeft(rest, " "), 0)):
 		return "ends in a dot, which makes the word after it look like a name; put a 0 after the dot"
 	case wholeNumber.MatchString(token) && !strings.HasPrefix(rest, "."), !numberStart.MatchString(token) && !wholeNumber.MatchString(token):
 		return ""

@@ -7,11 +7,11 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // mostLevels allows for the nodes that this parser makes of brackets, lists and fields, which the bounds do not count.
-const mostLevels = 4 * policy.MaxDepth
+const mostLevels = 4 * lexical.MaxDepth
 
 // However often two parts of a statement are repeated, what passes the bounds has a tree of bounded depth.
 func FuzzBounds(f *testing.F) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
@@ -23,7 +24,7 @@ func TestEveryFunctionOfTheServerIsListed(t *testing.T) {
 			t.Fatalf("the server lists only %d functions", len(rows))
 		}
 		for _, row := range rows {
-			if functionList().About(lowerASCII(row[0])) == "" {
+			if functionList().About(lexical.Lower(row[0])) == "" {
 				t.Errorf("%s is neither allowed nor denied for a reason", row[0])
 			}
 		}

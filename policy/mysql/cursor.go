@@ -1,11 +1,10 @@
 package mysql
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // A cursor reads a text token by token, for the statements that are too simple to need the parser, or that it lacks.
@@ -31,11 +30,11 @@ func (c *cursor) done() bool { return c.peek() == "" }
 // rest is the text from the next token on.
 func (c *cursor) rest() string { return c.sql[lexSpace(c.sql, c.at):] }
 
-// take passes over a run of tokens, given in lower case, if all of them come next.
+// take passes over a run of tokens, in any case, if all of them come next.
 func (c *cursor) take(tokens ...string) bool {
 	ahead := *c
 	for _, want := range tokens {
-		if got := ahead.next(); len(got) != len(want) || lowerASCII(got) != want {
+		if got := ahead.next(); !lexical.Same(got, want) {
 			return false
 		}
 	}
@@ -51,7 +50,7 @@ func (c *cursor) takeAny(tokens ...string) bool {
 // name reads an identifier. It is empty if none comes next.
 func (c *cursor) name() string {
 	token := c.next()
-	if token == "" || token[0] != '`' && policy.SkipWord(token, 0) < len(token) {
+	if token == "" || token[0] != '`' && lexical.SkipWord(token, 0) < len(token) {
 		return ""
 	}
 	return unquote(token)
@@ -62,24 +61,4 @@ func unquote(name string) string {
 		return name
 	}
 	return strings.ReplaceAll(name[1:len(name)-1], "``", "`")
-}
-
-// splitStatements yields each statement, from its first token to its last.
-func splitStatements(sql string) iter.Seq[policy.Span] {
-	return func(yield func(policy.Span) bool) {
-		var statement policy.Span
-		for token := lex(sql, 0); ; token = lex(sql, token.End) {
-			if token.Kind != policy.TokenEnd && sql[token.Start] != ';' {
-				if statement.End == 0 {
-					statement.Start = token.Start
-				}
-				statement.End = token.End
-				continue
-			}
-			if statement.End != 0 && !yield(statement) || token.Kind == policy.TokenEnd {
-				return
-			}
-			statement = policy.Span{}
-		}
-	}
 }

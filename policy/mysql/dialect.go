@@ -4,7 +4,10 @@
 // read differently is refused: in bounds.go and spelling.go for tokens, and in the translator for trees.
 package mysql
 
-import "github.com/sqlward/sqlward/policy"
+import (
+	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
+)
 
 // Dialect is MySQL's and MariaDB's SQL, under an sql_mode that SafeSQLMode lets through.
 type Dialect struct{}
@@ -15,7 +18,7 @@ func (Dialect) Translate(sql string) ([]policy.Statement, *policy.Refusal) {
 		return nil, refusal
 	}
 	var statements []policy.Statement
-	for span := range splitStatements(sql) {
+	for span := range lexical.Statements(sql, lex) {
 		t := translator{sql: sql[:span.End]}
 		statement := t.translate(span.Start)
 		if t.refusal != nil {
@@ -29,9 +32,9 @@ func (Dialect) Translate(sql string) ([]policy.Statement, *policy.Refusal) {
 	return statements, nil
 }
 
-// Shape is policy.Shape for MySQL's text.
-func (Dialect) Shape(sql string, key []byte, literals []policy.Span) ([]byte, []policy.Span, bool) {
-	return policy.Shape(sql, lex, key, literals)
+// Shape is lexical.Shape for MySQL's text.
+func (Dialect) Shape(sql string, key []byte, literals []lexical.Span) ([]byte, []lexical.Span, bool) {
+	return lexical.Shape(sql, lex, key, literals)
 }
 
 // A translator turns one statement into the neutral form. It keeps its first refusal.

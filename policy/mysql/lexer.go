@@ -3,41 +3,41 @@ package mysql
 import (
 	"strings"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
-// lex is a policy.Lexer for the text that the parser and the servers read alike. Whatever they might not is unusual.
-func lex(sql string, from int) policy.Token {
+// lex is a lexical.Lexer for the text that the parser and the servers read alike. Whatever they might not is unusual.
+func lex(sql string, from int) lexical.Token {
 	start := lexSpace(sql, from)
 	kind, end := lexAt(sql, start)
-	return policy.Token{Kind: kind, Span: policy.Span{Start: start, End: end}}
+	return lexical.Token{Kind: kind, Span: lexical.Span{Start: start, End: end}}
 }
 
-func lexAt(sql string, at int) (kind policy.TokenKind, end int) {
+func lexAt(sql string, at int) (kind lexical.Kind, end int) {
 	if at == len(sql) {
-		return policy.TokenEnd, at
+		return lexical.End, at
 	}
 	switch c := sql[at]; {
 	case c == '.':
 		return lexDot(sql, at)
-	case policy.IsDigit(c) && (at == 0 || sql[at-1] != '.'):
+	case lexical.IsDigit(c) && (at == 0 || sql[at-1] != '.'):
 		return lexNumber(sql, at)
-	case policy.IsWordByte(c):
+	case lexical.IsWordByte(c):
 		return lexWord(sql, at)
 	case c == '\'', c == '"':
-		return lexQuoted(sql, at, policy.TokenString)
+		return lexQuoted(sql, at, lexical.String)
 	case c == '`':
-		return lexQuoted(sql, at, policy.TokenName)
+		return lexQuoted(sql, at, lexical.Name)
 	case c == '@':
 		return lexVariable(sql, at)
 	case c == '?':
-		return policy.TokenName, at + 1
+		return lexical.Name, at + 1
 	case c == '(', c == '{':
-		return policy.TokenOpen, at + 1
+		return lexical.Open, at + 1
 	case c == ')', c == '}':
-		return policy.TokenClose, at + 1
+		return lexical.Close, at + 1
 	case c == ',', c == ';':
-		return policy.TokenSeparator, at + 1
+		return lexical.Separator, at + 1
 	}
 	return lexOperator(sql, at)
 }
@@ -52,8 +52,8 @@ func lexSpace(sql string, at int) int {
 		case isSpace(c):
 			at++
 			continue
-		case c == '#', c == '-' && policy.ByteAt(rest, 1) == '-' && (len(rest) == 2 || isSpace(rest[2])):
-		case c == '/' && policy.ByteAt(rest, 1) == '*' && activeComment(rest) == "":
+		case c == '#', c == '-' && lexical.ByteAt(rest, 1) == '-' && (len(rest) == 2 || isSpace(rest[2])):
+		case c == '/' && lexical.ByteAt(rest, 1) == '*' && activeComment(rest) == "":
 			rest, closer = rest[2:], "*/"
 		default:
 			return at
@@ -74,78 +74,82 @@ func activeComment(text string) string {
 	return ""
 }
 
-func lexDot(sql string, at int) (kind policy.TokenKind, end int) {
-	afterName := at > 0 && (policy.IsWordByte(sql[at-1]) || sql[at-1] == '`')
-	if !afterName && policy.IsDigit(policy.ByteAt(sql, at+1)) {
+func lexDot(sql string, at int) (kind lexical.Kind, end int) {
+	afterName := at > 0 && (lexical.IsWordByte(sql[at-1]) || sql[at-1] == '`')
+	if !afterName && lexical.IsDigit(lexical.ByteAt(sql, at+1)) {
 		return lexNumber(sql, at)
 	}
 	// After a dot, a line break and a keyword, the parser takes the next number for a name.
-	if next := policy.ByteAt(strings.TrimLeft(sql[at+1:], " "), 0); !policy.IsWordByte(next) && next != '`' && next != '*' {
-		return policy.TokenUnusual, at + 1
+	if next := lexical.ByteAt(strings.TrimLeft(sql[at+1:], " "), 0); !lexical.IsWordByte(next) && next != '`' && next != '*' {
+		return lexical.Unusual, at + 1
 	}
-	return policy.TokenDot, at + 1
+	return lexical.Dot, at + 1
 }
 
 // lexNumber reads a number, or a name that starts with a digit.
-func lexNumber(sql string, start int) (kind policy.TokenKind, end int) {
+func lexNumber(sql string, start int) (kind lexical.Kind, end int) {
 	// The parser fails on some values of greater length or with an exponent, so those cannot share a verdict.
 	const longestPlain = 40
-	kind, end = policy.LexNumber(sql, start)
-	if text := sql[start:end]; len(text) > longestPlain || text[len(text)-1] == '.' || strings.ContainsAny(text, "eE") {
-		return policy.TokenUnusual, end
+	kind, end = lexical.LexNumber(sql, start)
+	if text := sql[start:end]; len(text) > longestPlain || text[len(text)-1] == '.' || hasExponent(text) {
+		return lexical.Unusual, end
 	}
 	return kind, end
 }
 
-// lexWord reads a word, or a string with a prefix, such as X'…' or _binary'…'.
-func lexWord(sql string, start int) (kind policy.TokenKind, end int) {
-	end = policy.SkipWord(sql, start)
-	switch {
-	case sql[start] == '$' && strings.Contains(sql[start+1:end], "$"):
-		return policy.TokenUnusual, end
-	case policy.ByteAt(sql, end) == '\'' && (sql[start] == '_' || end == start+1):
-		return lexQuoted(sql, end, policy.TokenUnusual)
-	}
-	return policy.TokenWord, end
+func hasExponent(number string) bool {
+	return lexical.SkipDigits(number, 0) < len(number) && strings.ContainsAny(number, "eE")
 }
 
-func lexQuoted(sql string, start int, kindIfClosed policy.TokenKind) (kind policy.TokenKind, end int) {
-	end, closed := policy.SkipQuoted(sql, start, sql[start] != '`')
+// lexWord reads a word, or a string with a prefix, such as X'…' or _binary'…'.
+func lexWord(sql string, start int) (kind lexical.Kind, end int) {
+	end = lexical.SkipWord(sql, start)
+	switch {
+	case sql[start] == '$' && strings.Contains(sql[start+1:end], "$"):
+		return lexical.Unusual, end
+	case lexical.ByteAt(sql, end) == '\'' && (sql[start] == '_' || end == start+1):
+		return lexQuoted(sql, end, lexical.Unusual)
+	}
+	return lexical.Word, end
+}
+
+func lexQuoted(sql string, start int, kindIfClosed lexical.Kind) (kind lexical.Kind, end int) {
+	end, closed := lexical.SkipQuoted(sql, start, sql[start] != '`')
 	if !closed {
-		return policy.TokenUnusual, end
+		return lexical.Unusual, end
 	}
 	return kindIfClosed, end
 }
 
 // lexVariable reads @name or @@name, in which a dot is part of the name, or the same with quotes.
-func lexVariable(sql string, start int) (kind policy.TokenKind, end int) {
-	if start++; policy.ByteAt(sql, start) == '@' {
+func lexVariable(sql string, start int) (kind lexical.Kind, end int) {
+	if start++; lexical.ByteAt(sql, start) == '@' {
 		start++
 	}
-	for end = start; policy.IsWordByte(policy.ByteAt(sql, end)) || policy.ByteAt(sql, end) == '.'; {
+	for end = start; lexical.IsWordByte(lexical.ByteAt(sql, end)) || lexical.ByteAt(sql, end) == '.'; {
 		end++
 	}
-	switch c := policy.ByteAt(sql, end); {
+	switch c := lexical.ByteAt(sql, end); {
 	case end > start:
-		return policy.TokenName, end
+		return lexical.Name, end
 	case c == '\'', c == '"', c == '`':
-		return lexQuoted(sql, end, policy.TokenName)
+		return lexQuoted(sql, end, lexical.Name)
 	}
-	return policy.TokenUnusual, end
+	return lexical.Unusual, end
 }
 
-func lexOperator(sql string, start int) (kind policy.TokenKind, end int) {
+func lexOperator(sql string, start int) (kind lexical.Kind, end int) {
 	rest := sql[start:]
 	if opening := activeComment(rest); opening != "" {
-		return policy.TokenUnusual, start + len(opening)
+		return lexical.Unusual, start + len(opening)
 	}
 	if strings.IndexByte("+-*/%<>=!~^&|:", rest[0]) < 0 {
-		return policy.TokenUnusual, start + 1
+		return lexical.Unusual, start + 1
 	}
 	for _, operator := range [...]string{"<=>", "->>", "->", "<=", ">=", "<>", "!=", "<<", ">>", "||", "&&", ":="} {
 		if strings.HasPrefix(rest, operator) {
-			return policy.TokenOperator, start + len(operator)
+			return lexical.Operator, start + len(operator)
 		}
 	}
-	return policy.TokenOperator, start + 1
+	return lexical.Operator, start + 1
 }

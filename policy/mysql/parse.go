@@ -12,6 +12,7 @@ import (
 	tidb "github.com/pingcap/tidb/pkg/parser/mysql"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
@@ -142,7 +143,7 @@ func outline(text string) string {
 		if strings.ContainsAny(token, "'\"`") {
 			token = "``"
 		}
-		b.WriteString(" " + lowerASCII(token))
+		b.WriteString(" " + lexical.Lower(token))
 	}
 	return b.String() + " "
 }

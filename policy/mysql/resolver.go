@@ -65,7 +65,7 @@ func (r *resolver) Call(site policy.Site) policy.Resolution {
 	switch {
 	case bare && builtinFunction(name) == policy.Harmless:
 		return policy.Resolution{Runs: stored}
-	case bare && functionList().About(lowerASCII(name)) != "":
+	case bare && deniedBecause(name) != "":
 		return policy.Resolution{Denied: "it " + deniedBecause(name), Runs: stored}
 	}
 	return policy.Resolution{Unknown: len(stored) == 0, Runs: stored, OnlyUserDefined: true}
@@ -106,5 +106,6 @@ func (*resolver) CheckNames(string) *policy.Refusal                 { return nil
 func (*resolver) Operator(policy.Site) policy.Resolution            { return policy.Resolution{} }
 func (*resolver) Cast(policy.Site, form.TypeName) policy.Resolution { return policy.Resolution{} }
 func (*resolver) Coerce(policy.TypeID) policy.Resolution            { return policy.Resolution{} }
+func (*resolver) Inspect(policy.TypeID) policy.Resolution           { return policy.Resolution{} }
 func (*resolver) LiteralType(form.Literal) policy.TypeID            { return 0 }
 func (*resolver) OpenTypes(policy.Param) bool                       { return false }

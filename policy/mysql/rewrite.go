@@ -9,7 +9,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // A rewrite is a copy of a statement for the parser alone, in which syntax that the parser lacks has become syntax that it has.
@@ -30,7 +30,7 @@ type rewrite struct {
 
 // An edit replaces a part of the original.
 type edit struct {
-	policy.Span
+	lexical.Span
 	with string
 	// at is where the replacement starts in the copy.
 	at int
@@ -48,7 +48,7 @@ type markedSource struct {
 const marker = "\x00"
 
 func (r *rewrite) replace(start, end int, with string) {
-	r.edits = append(r.edits, edit{Span: policy.Span{Start: start, End: end}, with: with})
+	r.edits = append(r.edits, edit{Span: lexical.Span{Start: start, End: end}, with: with})
 }
 
 // mark gives the alias that stands for a source in the copy.

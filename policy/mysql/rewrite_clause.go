@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // The methods here pass over clauses that hold no expression. After false, the cursor is of no more use.
@@ -14,13 +14,13 @@ func (c *cursor) takeConstant() bool {
 	c.takeAny("-", "+")
 	token := lex(c.sql, c.at)
 	c.at = token.End
-	return token.Kind == policy.TokenString || token.Kind == policy.TokenNumber ||
-		token.Kind == policy.TokenUnusual && strings.HasSuffix(c.sql[:token.End], "'")
+	return token.Kind == lexical.String || token.Kind == lexical.Number ||
+		token.Kind == lexical.Unusual && strings.HasSuffix(c.sql[:token.End], "'")
 }
 
 // count reads a number of rows, or a placeholder. It is empty if neither comes next.
 func (c *cursor) count() string {
-	if next := c.peek(); next == "?" || policy.SkipDigits(next, 0) == len(next) {
+	if next := c.peek(); next == "?" || lexical.SkipDigits(next, 0) == len(next) {
 		return c.next()
 	}
 	return ""
@@ -33,7 +33,7 @@ var afterType = []string{"as", "default", "error", "exists", "null", "path"}
 func (c *cursor) takeType() bool {
 	for words := 0; ; words++ {
 		switch token := lex(c.sql, c.at); {
-		case token.Kind == policy.TokenWord && !slices.Contains(afterType, lowerASCII(c.peek())):
+		case token.Kind == lexical.Word && !slices.Contains(afterType, lexical.Lower(c.peek())):
 			c.at = token.End
 		case words > 0 && c.take("("):
 			for more := true; more; more = c.take(",") {

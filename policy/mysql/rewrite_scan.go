@@ -8,7 +8,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // A scan finds the edits of a rewrite in one pass over a statement.
@@ -50,10 +50,10 @@ func (b *bracket) calls(name string) bool { return b.after.text == name && !b.af
 
 func findRewrite(text string) *rewrite {
 	s := &scan{cursor: cursor{sql: text}}
-	s.head = lowerASCII(s.peek())
+	s.head = lexical.Lower(s.peek())
 	for !s.done() {
 		s.previous, s.word = s.word, word{start: lexSpace(text, s.at), qualified: s.word.text == "."}
-		switch s.word.text = lowerASCII(s.next()); {
+		switch s.word.text = lexical.Lower(s.next()); {
 		case s.word.text == "(":
 			ahead := s.cursor
 			s.open = append(s.open, bracket{
@@ -113,7 +113,7 @@ func (s *scan) inBracket(in *bracket) {
 	switch text := s.word.text; {
 	case text == "values" && s.previous.text == "(" && !s.upserts && ahead.take("("):
 		s.valuesRow(in, ahead, "SELECT ")
-	case text == "," && in.rows > 0 && in.rows < policy.MaxDepth && s.previous.text == ")" && ahead.take("("):
+	case text == "," && in.rows > 0 && in.rows < lexical.MaxDepth && s.previous.text == ")" && ahead.take("("):
 		s.valuesRow(in, ahead, " UNION ALL SELECT ")
 	case text == "as" && in.tight && (in.calls("column_create") || in.calls("column_add") || in.calls("column_get")):
 		if ahead.takeType() && (ahead.peek() == ")" || ahead.peek() == ",") {
@@ -263,13 +263,13 @@ func (s *scan) otherWindow(call bracket) {
 	}
 }
 
-func (s *scan) peekWord() string { return lowerASCII(s.peek()) }
+func (s *scan) peekWord() string { return lexical.Lower(s.peek()) }
 
 // derivedColumns follows a subquery, and marks it if it has an alias with a list of columns.
 func (s *scan) derivedColumns() {
 	ahead := s.cursor
 	ahead.take("as")
-	if !isName(lowerASCII(ahead.peek())) {
+	if !isName(lexical.Lower(ahead.peek())) {
 		return
 	}
 	table := markedSource{alias: ahead.name()}
@@ -285,12 +285,12 @@ func (s *scan) derivedColumns() {
 var reservedWords = sync.OnceValue(func() map[string]bool {
 	reserved := map[string]bool{}
 	for _, keyword := range parser.Keywords {
-		reserved[lowerASCII(keyword.Word)] = keyword.Reserved
+		reserved[lexical.Lower(keyword.Word)] = keyword.Reserved
 	}
 	return reserved
 })
 
 // isName reports whether a token in lower case can be an identifier.
 func isName(token string) bool {
-	return token != "" && (token[0] == '`' || policy.SkipWord(token, 0) == len(token) && !reservedWords()[token])
+	return token != "" && (token[0] == '`' || lexical.SkipWord(token, 0) == len(token) && !reservedWords()[token])
 }

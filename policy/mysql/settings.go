@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 const (
@@ -52,7 +53,7 @@ func SafeSQLMode(serverMode string) string {
 }
 
 func isSafeMode(mode string) bool {
-	return slices.ContainsFunc(safeModes, func(safe string) bool { return lowerASCII(safe) == lowerASCII(mode) })
+	return slices.ContainsFunc(safeModes, func(safe string) bool { return lexical.Same(safe, mode) })
 }
 
 func allModesSafe(modes string) bool {
@@ -88,7 +89,7 @@ var settingRules = map[string]settingRule{
 }
 
 func parseBool(text string) (value, valid bool) {
-	text = lowerASCII(text)
+	text = lexical.Lower(text)
 	value = text == "1" || text == "on" || text == "true"
 	return value, value || text == "0" || text == "off" || text == "false"
 }
@@ -163,7 +164,7 @@ func withinRole(role *policy.Role, a policy.Assignment) string {
 
 // Setting judges an assignment. DEFAULT is the server's global value, so it could undo the proxy's own.
 func (*resolver) Setting(role *policy.Role, a policy.Assignment) policy.SettingChange {
-	name := lowerASCII(a.Name)
+	name := lexical.Lower(a.Name)
 	if slices.Contains(freeSettings, name) || a.Reset && name == "sql_select_limit" {
 		return policy.SettingChange{}
 	}
@@ -172,7 +173,7 @@ func (*resolver) Setting(role *policy.Role, a policy.Assignment) policy.SettingC
 		return policy.SettingChange{Refusal: policy.Refuse(policy.SettingDenied,
 			"%.64s cannot be set; only such variables as time_zone, autocommit, the isolation level and a shorter timeout can be", a.Name)}
 	}
-	normal, ok := rule.accept(role, lowerASCII(withinRole(role, a)))
+	normal, ok := rule.accept(role, lexical.Lower(withinRole(role, a)))
 	if !ok || a.Reset {
 		return policy.SettingChange{Refusal: policy.Refuse(policy.SettingDenied, "%s cannot be set to that: %s", name, rule.instead)}
 	}
@@ -184,7 +185,7 @@ func (*resolver) Setting(role *policy.Role, a policy.Assignment) policy.SettingC
 }
 
 func (*resolver) MayShow(setting string) bool {
-	name := lowerASCII(setting)
+	name := lexical.Lower(setting)
 	_, settable := settingRules[name]
 	return settable || slices.Contains(freeSettings, name) || slices.Contains(shownSettings, name) ||
 		!strings.Contains(name, ".") && slices.ContainsFunc(shownPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

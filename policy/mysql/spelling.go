@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // spelling is what the parser's tree does not keep of a statement's text.
@@ -18,11 +19,14 @@ type spelling struct {
 }
 
 // misreadWords are syntax to the parser and a column to some server, or the other way round.
-var misreadWords = map[string]string{
-	"_rowid":           "name the key's own column",
-	"sql_cache":        "leave it out",
-	"current_role":     "write CURRENT_ROLE()",
-	"tidb_current_tso": "put backticks around a name",
+var misreadWords = []struct {
+	word, instead string
+	evenQuoted    bool
+}{
+	{"_rowid", "name the key's own column", true},
+	{"sql_cache", "leave it out", false},
+	{"current_role", "write CURRENT_ROLE()", false},
+	{"tidb_current_tso", "put backticks around a name", false},
 }
 
 // sharedIntroducers name the character sets that the parser and every server know.
@@ -30,36 +34,48 @@ var sharedIntroducers = []string{"_ascii", "_binary", "_latin1", "_utf8", "_utf8
 
 func (t *translator) readSpelling(start int) {
 	t.calls = map[string]bool{}
-	var next policy.Token
-	for token := lex(t.sql, start); token.Kind != policy.TokenEnd; token = next {
+	var next lexical.Token
+	for token := lex(t.sql, start); token.Kind != lexical.End; token = next {
 		next = lex(t.sql, token.End)
-		text, following := t.sql[token.Start:token.End], policy.ByteAt(t.sql, next.Start)
-		if text == "?" {
+		switch text := t.sql[token.Start:token.End]; {
+		case text == "?":
 			t.params = append(t.params, token.Start)
+		case text[0] == '`', lexical.IsWordByte(text[0]) && token.Kind != lexical.Number:
+			t.readWord(token, next)
 		}
-		if !policy.IsWordByte(text[0]) && text[0] != '`' || token.Kind == policy.TokenNumber {
-			continue
-		}
-		word, quoted := lowerASCII(unquote(text)), text[0] == '`'
-		if following == '(' {
-			tight, seen := t.calls[word]
-			t.calls[word] = (tight || !seen) && !quoted && next.Start == token.End
-		} else if instead := misreadWords[word]; instead != "" && (!quoted || word == "_rowid") {
-			t.refuse(policy.Unparsable, "servers differ on what %s means; %s", text, instead)
-		}
-		if word == "with" {
-			t.withs++
-		}
-		if text[0] == '_' {
-			t.checkIntroducer(word, next)
+	}
+}
+
+func (t *translator) readWord(token, next lexical.Token) {
+	text := t.sql[token.Start:token.End]
+	name, quoted := unquote(text), text[0] == '`'
+	if lexical.ByteAt(t.sql, next.Start) == '(' {
+		word := lexical.Lower(name)
+		tight, seen := t.calls[word]
+		t.calls[word] = (tight || !seen) && !quoted && next.Start == token.End
+	} else {
+		t.checkMisread(text, name, quoted)
+	}
+	if lexical.Same(name, "with") {
+		t.withs++
+	}
+	if text[0] == '_' {
+		t.checkIntroducer(lexical.Lower(name), next)
+	}
+}
+
+func (t *translator) checkMisread(text, name string, quoted bool) {
+	for _, misread := range misreadWords {
+		if lexical.Same(name, misread.word) && (!quoted || misread.evenQuoted) {
+			t.refuse(policy.Unparsable, "servers differ on what %s means; %s", text, misread.instead)
 		}
 	}
 }
 
 // checkIntroducer refuses _name before a literal, which is a column with an alias to a server that lacks the character set.
-func (t *translator) checkIntroducer(word string, next policy.Token) {
+func (t *translator) checkIntroducer(word string, next lexical.Token) {
 	name, _, attached := strings.Cut(word, "'")
-	if (attached || next.Kind == policy.TokenString || next.Kind == policy.TokenUnusual) && !slices.Contains(sharedIntroducers, name) {
+	if (attached || next.Kind == lexical.String || next.Kind == lexical.Unusual) && !slices.Contains(sharedIntroducers, name) {
 		t.refuse(policy.Unparsable, "%.40s before a string could be a character set or a column; use CONVERT(… USING …), or AS before an alias", name)
 	}
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // A Target says which rows a write can change, as far as its text tells.
@@ -26,7 +26,7 @@ type Target struct {
 
 // ReadTarget reads a statement that the dialect has accepted.
 func ReadTarget(sql string) (t Target) {
-	for span := range splitStatements(sql) {
+	for span := range lexical.Statements(sql, lex) {
 		sql = sql[span.Start:span.End]
 		break
 	}
@@ -72,32 +72,22 @@ func (t *Target) readAssignments(assignments []*ast.Assignment) {
 }
 
 func (t *Target) readChoice(sql string) {
-	depth, afterDot := 0, false
-	for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
-		switch word := lowerASCII(sql[token.Start:token.End]); {
-		case token.Kind == policy.TokenOpen:
-			depth++
-		case token.Kind == policy.TokenClose:
-			depth--
-		case word == "?":
-			t.FirstParam++
-		case depth == 0 && !afterDot && (word == "where" || word == "order" || word == "limit"):
-			t.Choice = sql[token.Start:]
-			return
-		}
-		afterDot = token.Kind == policy.TokenDot
-	}
+	start := lexical.FindKeyword(sql, lex, "where", "order", "limit").Start
+	t.Choice, t.FirstParam = sql[start:], countParams(sql[:start])
 }
 
-// StandIn gives a statement that has as many parameters as sql, and names nothing.
-func StandIn(sql string) string {
-	params := 0
+func countParams(sql string) (params int) {
 	for c := (cursor{sql: sql}); !c.done(); {
 		if c.next() == "?" {
 			params++
 		}
 	}
-	return "DO 0 IN (0" + strings.Repeat(", ?", params) + ")"
+	return params
+}
+
+// StandIn gives a statement that has as many parameters as sql, and names nothing.
+func StandIn(sql string) string {
+	return "DO 0 IN (0" + strings.Repeat(", ?", countParams(sql)) + ")"
 }
 
 // MayChangeRows reports whether a statement that could not be analysed starts as one that a transaction can hold.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // definition translates DDL. Whatever else the parser knows, and DDL with any part that is not known here, is unanalysed.
@@ -81,7 +82,7 @@ var (
 func plainOptions(options []*ast.TableOption) bool {
 	return !slices.ContainsFunc(options, func(option *ast.TableOption) bool {
 		if option.Tp == ast.TableOptionEngine {
-			return !slices.Contains(localEngines, lowerASCII(option.StrValue))
+			return !slices.Contains(localEngines, lexical.Lower(option.StrValue))
 		}
 		return !slices.Contains(plainTableOptions, option.Tp) || option.UintValue == ast.TableOptionCharsetWithConvertTo && option.Tp == ast.TableOptionCharset
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // qualifier names a source. The name of information_schema ignores case on every server.
 func qualifier(schema, table string) form.Name {
-	if lowerASCII(schema) == informationSchema {
+	if lexical.Same(schema, informationSchema) {
 		schema = informationSchema
 	}
 	return form.Name{Schema: schema, Name: table}
@@ -93,11 +94,11 @@ func (t *translator) table(s *ast.TableName, alias string) *form.Table {
 		table.Alias.Name = cmp.Or(alias, s.Name.O)
 	}
 	t.noteSource(cmp.Or(alias, s.Name.O))
-	if s.Schema.O == "" {
+	if s.Schema.O == "" && alias != "" {
 		t.noteSource(s.Name.O)
-		if t.later[s.Name.O] > 0 {
-			t.refuse(policy.Unparsable, "servers differ on whether %q is a table or the later CTE of that name; put the CTE before its first use", s.Name.O)
-		}
+	}
+	if s.Schema.O == "" && t.later[s.Name.O] > 0 {
+		t.refuse(policy.Unparsable, "servers differ on whether %q is a table or the later CTE of that name; put the CTE before its first use", s.Name.O)
 	}
 	for _, hint := range s.IndexHints {
 		for _, index := range hint.IndexNames {

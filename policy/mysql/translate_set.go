@@ -8,6 +8,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 func (t *translator) set(c cursor) policy.Statement {
@@ -108,7 +109,7 @@ func (t *translator) assignment(v *ast.VariableAssignment, control *policy.Contr
 		return
 	}
 	if v.IsSystem {
-		t.assign(control, lowerASCII(v.Name), v.Value)
+		t.assign(control, lexical.Lower(v.Name), v.Value)
 		return
 	}
 	if v.Name == ast.SetNames || v.Name == ast.SetCharset {
@@ -174,7 +175,7 @@ func modeText(e ast.ExprNode) (text string, known bool) {
 				return "", false
 			}
 		}
-		if name := lowerASCII(e.FnName.O); name == "replace" && len(args) == 3 {
+		if name := lexical.Lower(e.FnName.O); name == "replace" && len(args) == 3 {
 			// Taking a whole name out of a list of safe ones cannot spell another.
 			return args[0], slices.Contains(safeModes, args[1]) && args[2] == "" && allModesSafe(args[0])
 		} else if name != "concat" {

@@ -5,6 +5,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/opcode"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 var showSubjects = map[ast.ShowStmtType]policy.Subject{
@@ -34,7 +35,7 @@ func (t *translator) show(c cursor) policy.Statement {
 	}
 	list := &policy.List{Of: subject}
 	if s.Table != nil {
-		list.Name = relationName(s.Table.Schema.O, s.Table.Name.O)
+		list.Name = tableName(s.Table)
 	}
 	if s.DBName != "" {
 		list.Name = relationName(s.DBName, list.Name.Name)
@@ -54,7 +55,7 @@ func (t *translator) showFilter(node ast.ExprNode, subject policy.Subject) {
 	switch e := node.(type) {
 	case nil, ast.ValueExpr:
 	case *ast.ColumnNameExpr:
-		if subject == policy.Settings && lowerASCII(e.Name.Name.O) != "variable_name" {
+		if subject == policy.Settings && lexical.Lower(e.Name.Name.O) != "variable_name" {
 			t.refuse(policy.StatementDenied, "variables can be picked only by Variable_name")
 		}
 	case *ast.ParenthesesExpr:

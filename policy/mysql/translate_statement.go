@@ -7,6 +7,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // deniedStatements can never run, whoever approves them. Each has what to do instead, under its first word.
@@ -27,7 +28,7 @@ const usePrepared = "send the statement itself, or let the driver prepare it"
 
 func (t *translator) statement(c cursor) policy.Statement {
 	whole := c
-	head := lowerASCII(c.next())
+	head := lexical.Lower(c.next())
 	if instead := deniedStatements[head]; instead != "" {
 		t.refuse(policy.StatementDenied, "%s is not allowed; %s", strings.ToUpper(head), instead)
 		return nil
@@ -91,7 +92,7 @@ func (t *translator) explain(c cursor) policy.Statement {
 	e := &policy.Explain{Format: policy.PlanTable, Analyze: c.take("analyze")}
 	c.takeAny("extended", "partitions")
 	if c.take("format", "=") {
-		if e.Format = planFormats[lowerASCII(strings.Trim(c.next(), "'\"`"))]; e.Format == "" {
+		if e.Format = planFormats[lexical.Lower(strings.Trim(c.next(), "'\"`"))]; e.Format == "" {
 			t.refuse(policy.StatementDenied, "a plan can be given with FORMAT=TRADITIONAL, JSON or TREE")
 		}
 	}

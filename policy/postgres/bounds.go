@@ -1,9 +1,8 @@
 package postgres
 
 import (
-	"strings"
-
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // checkBounds refuses text that could crash the parser, or that it would not read to the end.
@@ -39,27 +38,27 @@ type assignmentList struct {
 func copiedTokens(sql string) int {
 	open := append(make([]assignmentList, 0, 8), assignmentList{copies: 1, current: 1})
 	copied, atTarget, afterClose := 0, false, false
-	for token := lex(sql, 0); token.Kind != policy.TokenEnd && copied <= maxCopiedTokens; token = lex(sql, token.End) {
+	for token := lex(sql, 0); token.Kind != lexical.End && copied <= maxCopiedTokens; token = lex(sql, token.End) {
 		top, text := &open[len(open)-1], sql[token.Start:token.End]
 		copied += (top.current - 1) * (1 + len(text)/16) // a long name or string counts as several
 		startsItem := false
 		switch {
-		case strings.EqualFold(text, "set"):
+		case lexical.Same(text, "set"):
 			top.afterSet, startsItem = true, true
-		case afterClose && (strings.EqualFold(text, "from") || strings.EqualFold(text, "where")):
+		case afterClose && (lexical.Same(text, "from") || lexical.Same(text, "where")):
 			top.current = top.copies
-		case token.Kind == policy.TokenSeparator:
+		case token.Kind == lexical.Separator:
 			top.items++
 			top.current, startsItem = top.copies, top.afterSet
-		case token.Kind == policy.TokenOpen:
+		case token.Kind == lexical.Open:
 			open = append(open, assignmentList{copies: top.current, current: top.current, items: 1, isTarget: atTarget})
-		case token.Kind == policy.TokenClose && len(open) > 1:
+		case token.Kind == lexical.Close && len(open) > 1:
 			open = open[:len(open)-1]
-			if top.isTarget && policy.ByteAt(sql, lexSpace(sql, token.End)) == '=' {
+			if top.isTarget && lexical.ByteAt(sql, lexSpace(sql, token.End)) == '=' {
 				open[len(open)-1].current *= top.items
 			}
 		}
-		atTarget, afterClose = startsItem, token.Kind == policy.TokenClose
+		atTarget, afterClose = startsItem, token.Kind == lexical.Close
 	}
 	return copied
 }

@@ -6,7 +6,7 @@ import (
 
 	pgquery "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // However often a part of a statement is repeated, what passes the bounds has a tree of bounded depth and size.
@@ -20,7 +20,7 @@ func FuzzBounds(f *testing.F) {
 		if deeper, _ := treeOf(r.times(4)); deeper <= shallow {
 			return
 		}
-		sql := r.times(sort.Search(4*policy.MaxDepth, func(n int) bool { return checkBounds(r.times(n+1)) != nil }))
+		sql := r.times(sort.Search(4*lexical.MaxDepth, func(n int) bool { return checkBounds(r.times(n+1)) != nil }))
 		if depth, size := treeOf(sql); depth > mostBraces || size > 200*(len(sql)+maxCopiedTokens) {
 			t.Errorf("%d bytes pass the bounds, and give a tree of %d bytes that is %d deep", len(sql), size, depth)
 		}
@@ -40,7 +40,7 @@ func treeOf(sql string) (depth, size int) {
 	for at := 0; at < len(tree); at++ {
 		switch tree[at] {
 		case '"':
-			end, _ := policy.SkipQuoted(tree, at, true)
+			end, _ := lexical.SkipQuoted(tree, at, true)
 			at = end - 1
 		case '{':
 			open++

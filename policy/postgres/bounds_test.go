@@ -10,6 +10,7 @@ import (
 	pgquery "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // A recursion is a statement that repeats the text between its first two bars, and between its last two, to any depth.
@@ -68,7 +69,7 @@ func TestWhatPassesTheBoundsParsesOnASmallStack(t *testing.T) {
 	}
 	for _, r := range recursions {
 		t.Run(string(r), func(t *testing.T) {
-			const beyond = 2 * policy.MaxDepth
+			const beyond = 2 * lexical.MaxDepth
 			deepest := sort.Search(beyond, func(n int) bool { return checkBounds(r.times(n+1)) != nil })
 			if deepest == beyond || deepest < 4 {
 				t.Fatalf("the bounds pass it %d deep", deepest)

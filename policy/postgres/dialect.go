@@ -9,6 +9,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/policy/form"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // reviewedGrammar is the major version whose tree the translator was written against, field by field.
@@ -46,9 +47,9 @@ func (Dialect) Translate(sql string) ([]policy.Statement, *policy.Refusal) {
 	return statements, nil
 }
 
-// Shape is policy.Shape for PostgreSQL's text.
-func (Dialect) Shape(sql string, key []byte, literals []policy.Span) ([]byte, []policy.Span, bool) {
-	return policy.Shape(sql, lex, key, literals)
+// Shape is lexical.Shape for PostgreSQL's text.
+func (Dialect) Shape(sql string, key []byte, literals []lexical.Span) ([]byte, []lexical.Span, bool) {
+	return lexical.Shape(sql, lex, key, literals)
 }
 
 // A translator turns one statement's tree into the neutral form. It keeps its first refusal.
@@ -71,14 +72,17 @@ func (t *translator) unsupported(what string) {
 	t.refuse(policy.Unparsable, "sqlward cannot analyse this statement's %s; write it another way", what)
 }
 
-// strings reads a list of identifiers.
-func (t *translator) strings(nodes []*pg.Node) []string {
+func (t *translator) identifier(node *pg.Node) string {
+	if node.GetString_() == nil {
+		t.unknown(node)
+	}
+	return node.GetString_().GetSval()
+}
+
+func (t *translator) identifiers(nodes []*pg.Node) []string {
 	var texts []string
 	for _, node := range nodes {
-		if node.GetString_() == nil {
-			t.unknown(node)
-		}
-		texts = append(texts, node.GetString_().GetSval())
+		texts = append(texts, t.identifier(node))
 	}
 	return texts
 }
@@ -91,10 +95,7 @@ func (t *translator) name(nodes []*pg.Node) form.Name {
 		return form.Name{}
 	}
 	for i, node := range nodes {
-		if node.GetString_() == nil {
-			t.unknown(node)
-		}
-		parts[len(parts)-len(nodes)+i] = node.GetString_().GetSval()
+		parts[len(parts)-len(nodes)+i] = t.identifier(node)
 	}
 	return form.Name{Database: parts[0], Schema: parts[1], Name: parts[2]}
 }
@@ -112,3 +113,10 @@ func relationName(r *pg.RangeVar) form.Name {
 }
 
 func quoteIdentifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func quoteRelation(name form.Name) string {
+	if name.Schema == "" {
+		return quoteIdentifier(name.Name)
+	}
+	return quoteIdentifier(name.Schema) + "." + quoteIdentifier(name.Name)
+}

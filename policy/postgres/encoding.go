@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // longestName is in bytes of the database's encoding. The server cuts a longer name, and the parser does so in UTF-8.
@@ -18,13 +19,13 @@ func (r *resolver) CheckNames(sql string) *policy.Refusal {
 	if encoding == "UTF8" {
 		return nil
 	}
-	for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
+	for token := lex(sql, 0); token.Kind != lexical.End; token = lex(sql, token.End) {
 		text := sql[token.Start:token.End]
-		name, quoted := strings.Trim(text, `"`), token.Kind == policy.TokenName
+		name, quoted := strings.Trim(text, `"`), token.Kind == lexical.Name
 		switch {
 		case len(text) > 2 && strings.EqualFold(text[:3], `u&"`):
 			return policy.Refuse(policy.Unparsable, "a name cannot have Unicode escapes in a database whose encoding is %s; write its letters out", encoding)
-		case !quoted && token.Kind != policy.TokenWord, utf8.RuneCountInString(name) == len(name):
+		case !quoted && token.Kind != lexical.Word, utf8.RuneCountInString(name) == len(name):
 		case mostBytes(name, encoding) > longestName:
 			return policy.Refuse(policy.Unparsable, "the name %.70q is too long for sqlward to read in a database whose encoding is %s; use a shorter one", name, encoding)
 		case !quoted && (encoding == "SQL_ASCII" || strings.ContainsFunc(name, isForeignCapital)):

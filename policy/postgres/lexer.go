@@ -3,46 +3,46 @@ package postgres
 import (
 	"strings"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
-// lex is a policy.Lexer that follows PostgreSQL's scan.l, with standard_conforming_strings on.
-func lex(sql string, from int) policy.Token {
+// lex is a lexical.Lexer that follows PostgreSQL's scan.l, with standard_conforming_strings on.
+func lex(sql string, from int) lexical.Token {
 	start := lexSpace(sql, from)
 	kind, end := lexAt(sql, start)
-	return policy.Token{Kind: kind, Span: policy.Span{Start: start, End: end}}
+	return lexical.Token{Kind: kind, Span: lexical.Span{Start: start, End: end}}
 }
 
-func lexAt(sql string, at int) (kind policy.TokenKind, end int) {
+func lexAt(sql string, at int) (kind lexical.Kind, end int) {
 	if at == len(sql) {
-		return policy.TokenEnd, at
+		return lexical.End, at
 	}
 	switch c := sql[at]; {
-	case policy.IsDigit(c), c == '.' && policy.IsDigit(policy.ByteAt(sql, at+1)):
-		return policy.LexNumber(sql, at)
+	case lexical.IsDigit(c), c == '.' && lexical.IsDigit(lexical.ByteAt(sql, at+1)):
+		return lexical.LexNumber(sql, at)
 	case c == '$':
 		return lexDollar(sql, at)
-	case policy.IsWordByte(c):
+	case lexical.IsWordByte(c):
 		return lexWord(sql, at)
 	case c == '\'':
 		return lexString(sql, at, false)
 	case c == '"':
-		end, _ = policy.SkipQuoted(sql, at, false)
-		return policy.TokenName, end
+		end, _ = lexical.SkipQuoted(sql, at, false)
+		return lexical.Name, end
 	case c == '(', c == '[':
-		return policy.TokenOpen, at + 1
+		return lexical.Open, at + 1
 	case c == ')', c == ']':
-		return policy.TokenClose, at + 1
+		return lexical.Close, at + 1
 	case c == ',', c == ';':
-		return policy.TokenSeparator, at + 1
+		return lexical.Separator, at + 1
 	case c == '.':
-		return policy.TokenDot, at + 1
+		return lexical.Dot, at + 1
 	case strings.HasPrefix(sql[at:], "::"):
-		return policy.TokenOperator, at + 2
+		return lexical.Operator, at + 2
 	case c == ':':
-		return policy.TokenOperator, at + 1
+		return lexical.Operator, at + 1
 	}
-	return policy.TokenOperator, lexOperator(sql, at)
+	return lexical.Operator, lexOperator(sql, at)
 }
 
 // lexSpace passes over space and comments.
@@ -51,11 +51,11 @@ func lexSpace(sql string, at int) int {
 		switch c := sql[at]; {
 		case c == ' ', '\t' <= c && c <= '\r':
 			at++
-		case c == '-' && policy.ByteAt(sql, at+1) == '-':
+		case c == '-' && lexical.ByteAt(sql, at+1) == '-':
 			for at < len(sql) && sql[at] != '\n' && sql[at] != '\r' {
 				at++
 			}
-		case c == '/' && policy.ByteAt(sql, at+1) == '*':
+		case c == '/' && lexical.ByteAt(sql, at+1) == '*':
 			at = lexBlockComment(sql, at)
 		default:
 			return at
@@ -82,53 +82,53 @@ func lexBlockComment(sql string, at int) int {
 }
 
 // lexWord reads a word, or a literal that starts with a letter: E'…', B'…', X'…', N'…', U&'…' or U&"…".
-func lexWord(sql string, start int) (kind policy.TokenKind, end int) {
-	end = policy.SkipWord(sql, start)
+func lexWord(sql string, start int) (kind lexical.Kind, end int) {
+	end = lexical.SkipWord(sql, start)
 	if end > start+1 {
-		return policy.TokenWord, end
+		return lexical.Word, end
 	}
-	letter, next := sql[start]|0x20, policy.ByteAt(sql, end)
+	letter, next := sql[start]|0x20, lexical.ByteAt(sql, end)
 	if next == '\'' && strings.IndexByte("ebxn", letter) >= 0 {
 		_, end = lexString(sql, end, letter == 'e')
-		return policy.TokenUnusual, end
+		return lexical.Unusual, end
 	}
-	if quote := policy.ByteAt(sql, end+1); letter == 'u' && next == '&' && (quote == '\'' || quote == '"') {
+	if quote := lexical.ByteAt(sql, end+1); letter == 'u' && next == '&' && (quote == '\'' || quote == '"') {
 		_, end = lexAt(sql, end+1)
-		return policy.TokenUnusual, end
+		return lexical.Unusual, end
 	}
-	return policy.TokenWord, end
+	return lexical.Word, end
 }
 
 // lexString reads a string and its continuations, which keep its way with backslashes.
 // The server also wants a line break before each, but without one two strings in a row never parse.
-func lexString(sql string, start int, backslashes bool) (kind policy.TokenKind, end int) {
-	for kind = policy.TokenString; ; kind = policy.TokenUnusual {
-		end, closed := policy.SkipQuoted(sql, start, backslashes)
+func lexString(sql string, start int, backslashes bool) (kind lexical.Kind, end int) {
+	for kind = lexical.String; ; kind = lexical.Unusual {
+		end, closed := lexical.SkipQuoted(sql, start, backslashes)
 		if !closed {
-			return policy.TokenUnusual, end
+			return lexical.Unusual, end
 		}
-		if start = lexSpace(sql, end); policy.ByteAt(sql, start) != '\'' {
+		if start = lexSpace(sql, end); lexical.ByteAt(sql, start) != '\'' {
 			return kind, end
 		}
 	}
 }
 
 // lexDollar reads a parameter or a dollar-quoted string.
-func lexDollar(sql string, start int) (kind policy.TokenKind, end int) {
-	if end = policy.SkipDigits(sql, start+1); end > start+1 {
-		return policy.TokenName, end
+func lexDollar(sql string, start int) (kind lexical.Kind, end int) {
+	if end = lexical.SkipDigits(sql, start+1); end > start+1 {
+		return lexical.Name, end
 	}
-	for c := policy.ByteAt(sql, end); c != '$'; c = policy.ByteAt(sql, end) {
-		if !policy.IsWordByte(c) {
-			return policy.TokenUnusual, end
+	for c := lexical.ByteAt(sql, end); c != '$'; c = lexical.ByteAt(sql, end) {
+		if !lexical.IsWordByte(c) {
+			return lexical.Unusual, end
 		}
 		end++
 	}
 	tag, body := sql[start:end+1], end+1
 	if length := strings.Index(sql[body:], tag); length >= 0 {
-		return policy.TokenUnusual, body + length + len(tag)
+		return lexical.Unusual, body + length + len(tag)
 	}
-	return policy.TokenUnusual, len(sql)
+	return lexical.Unusual, len(sql)
 }
 
 // lexOperator ends an operator before any + or -. The server does so only for some, so this never finds fewer operators.

@@ -7,7 +7,7 @@ import (
 
 	pgquery "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // In any text that parses, lex finds the brackets, separators and literals that the parser's own scanner does.
@@ -37,11 +37,11 @@ func FuzzLexAgreesWithTheParser(f *testing.F) {
 				literals[int(token.GetStart())] = true
 			}
 		}
-		for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
+		for token := lex(sql, 0); token.Kind != lexical.End; token = lex(sql, token.End) {
 			switch token.Kind {
-			case policy.TokenOpen, policy.TokenClose, policy.TokenSeparator:
+			case lexical.Open, lexical.Close, lexical.Separator:
 				got = append(got, token.Start)
-			case policy.TokenNumber, policy.TokenString:
+			case lexical.Number, lexical.String:
 				if !literals[token.Start] {
 					t.Errorf("%q: the parser has no literal at %d", sql, token.Start)
 				}

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // migrationKinds has a letter for each statement: d for a definition, c for SET CONSTRAINTS and u for UPDATE.
@@ -17,16 +17,9 @@ func SplitMigration(sql string) (statements []string) {
 		return nil
 	}
 	var kinds []byte
-	for first := lex(sql, 0); first.Kind != policy.TokenEnd; {
-		end := first
-		for end.Kind != policy.TokenEnd && sql[end.Start] != ';' {
-			end = lex(sql, end.End)
-		}
-		if end != first {
-			statements = append(statements, sql[first.Start:end.Start])
-			kinds = append(kinds, migrationKind(sql[first.Start:end.Start]))
-		}
-		first = lex(sql, end.End)
+	for span := range lexical.Statements(sql, lex) {
+		text := sql[span.Start:span.End]
+		statements, kinds = append(statements, text), append(kinds, migrationKind(text))
 	}
 	if len(statements) < 2 || !migrationKinds.Match(kinds) {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // freeSettings take any value: they change how values are printed, or only slow or stop the session itself.
@@ -165,25 +166,15 @@ func parseBool(text string) (value, valid bool) {
 // listEntry is one name in a list such as search_path: quoted, or up to a comma or space.
 var listEntry = regexp.MustCompile(`^[\s\v]*(?:"((?:[^"]|"")*)"|([^",\s\v][^,\s\v]*))[\s\v]*(,|$)`)
 
-// longestIdentifier is the length in bytes at which the server cuts a name.
-const longestIdentifier = 63
-
 func splitIdentifiers(list string) (names []string, ok bool) {
 	for strings.TrimSpace(list) != "" {
 		entry := listEntry.FindStringSubmatch(list)
 		if entry == nil {
 			return nil, false
 		}
-		name := strings.ReplaceAll(entry[1], `""`, `"`) + strings.Map(lowerASCII, entry[2])
-		names = append(names, strings.ToValidUTF8(name[:min(len(name), longestIdentifier)], ""))
+		name := strings.ReplaceAll(entry[1], `""`, `"`) + lexical.Lower(entry[2])
+		names = append(names, strings.ToValidUTF8(name[:min(len(name), longestName)], ""))
 		list = list[len(entry[0]):]
 	}
 	return names, true
-}
-
-func lowerASCII(c rune) rune {
-	if 'A' <= c && c <= 'Z' {
-		return c + 'a' - 'A'
-	}
-	return c
 }

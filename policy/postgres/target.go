@@ -3,17 +3,16 @@ package postgres
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // Params gives the numbers of the parameters that a text uses, in order and once each.
 func Params(sql string) (numbers []int) {
-	for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
-		if token.Kind != policy.TokenName || sql[token.Start] != '$' {
+	for token := lex(sql, 0); token.Kind != lexical.End; token = lex(sql, token.End) {
+		if token.Kind != lexical.Name || sql[token.Start] != '$' {
 			continue
 		}
 		if number, err := strconv.ParseUint(sql[token.Start+1:token.End], 10, 16); err == nil { // the protocol can bind no higher one
@@ -49,10 +48,7 @@ func ChosenRows(sql string) string {
 }
 
 func sourceText(table *pg.RangeVar) string {
-	text := quoteIdentifier(table.Relname)
-	if table.Schemaname != "" {
-		text = quoteIdentifier(table.Schemaname) + "." + text
-	}
+	text := quoteRelation(relationName(table))
 	if !table.Inh {
 		text = "ONLY " + text
 	}
@@ -64,22 +60,10 @@ func sourceText(table *pg.RangeVar) string {
 
 // whereClause cuts it from the text as it was written, so that it is the one that was judged.
 func whereClause(sql string) string {
-	var clause policy.Span
-	depth, afterDot := 0, false
-	for token := lex(sql, 0); token.Kind != policy.TokenEnd; token = lex(sql, token.End) {
-		text := sql[token.Start:token.End]
-		isKeyword := func(word string) bool { return depth == 0 && !afterDot && strings.EqualFold(text, word) }
-		switch inside := clause.Start > 0; {
-		case token.Kind == policy.TokenOpen:
-			depth++
-		case token.Kind == policy.TokenClose:
-			depth--
-		case !inside && isKeyword("where"):
-			clause.Start = token.Start
-		case inside && (text == ";" || isKeyword("returning")):
-			return sql[clause.Start:clause.End]
-		}
-		clause.End, afterDot = token.End, token.Kind == policy.TokenDot
+	clause := sql[lexical.FindKeyword(sql, lex, "where").Start:]
+	clause = clause[:lexical.FindKeyword(clause, lex, "returning").Start]
+	for span := range lexical.Statements(clause, lex) {
+		return clause[:span.End]
 	}
-	return sql[clause.Start:clause.End]
+	return ""
 }

@@ -24,7 +24,7 @@ func (t *translator) copyStmt(s *pg.CopyStmt) policy.Statement {
 		inner, _ := parenthesised(t.text, 0)
 		out.Query, out.Inner = t.query(s.Query), func([]string) string { return inner }
 	} else {
-		out.Query, out.Inner = t.copyTable(relationName(s.Relation), t.strings(s.Attlist))
+		out.Query, out.Inner = t.copyTable(relationName(s.Relation), t.identifiers(s.Attlist))
 	}
 	t.copyOptions(s.Options, out)
 	return out
@@ -46,16 +46,12 @@ func (t *translator) copyTable(table form.Name, columns []string) (*form.Query, 
 	if len(columns) == 0 {
 		body.Outputs = []form.Output{{Value: &form.Star{Stored: true}}}
 	}
-	from := quoteIdentifier(table.Name)
-	if table.Schema != "" {
-		from = quoteIdentifier(table.Schema) + "." + from
-	}
 	return &form.Query{Body: body}, func(names []string) string {
 		quoted := make([]string, len(names))
 		for i, name := range names {
 			quoted[i] = quoteIdentifier(name)
 		}
-		return "SELECT " + strings.Join(quoted, ", ") + " FROM ONLY " + from
+		return "SELECT " + strings.Join(quoted, ", ") + " FROM ONLY " + quoteRelation(table)
 	}
 }
 

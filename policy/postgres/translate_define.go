@@ -9,9 +9,9 @@ import (
 	"github.com/sqlward/sqlward/policy/form"
 )
 
-// definitionStmt translates DDL on tables, views and indexes. Any other statement, or any part
+// definition translates DDL on tables, views and indexes. Any other statement, or any part
 // of one that is not listed here, makes it unanalysed.
-func (t *translator) definitionStmt(node *pg.Node) policy.Statement {
+func (t *translator) definition(node *pg.Node) policy.Statement {
 	d := &policy.Define{Actions: []policy.Action{policy.DDL}}
 	known := true
 	switch n := node.Node.(type) {
@@ -20,7 +20,7 @@ func (t *translator) definitionStmt(node *pg.Node) policy.Statement {
 	case *pg.Node_CreateTableAsStmt:
 		return t.createTableAs(n.CreateTableAsStmt.Into, n.CreateTableAsStmt.Query)
 	case *pg.Node_ViewStmt:
-		d.Creates, d.Query, d.Aliases = t.newRelation(n.ViewStmt.View), t.query(n.ViewStmt.Query), t.strings(n.ViewStmt.Aliases)
+		d.Creates, d.Query, d.Aliases = t.newRelation(n.ViewStmt.View), t.query(n.ViewStmt.Query), t.identifiers(n.ViewStmt.Aliases)
 	case *pg.Node_IndexStmt:
 		s := n.IndexStmt
 		d.Table = relationName(s.Relation)
@@ -71,7 +71,7 @@ func (t *translator) newRelation(r *pg.RangeVar) form.Name {
 func (t *translator) createTableAs(into *pg.IntoClause, query *pg.Node) policy.Statement {
 	return &policy.Define{
 		Actions: []policy.Action{policy.DDL}, Creates: t.newRelation(into.Rel),
-		Query: t.query(query), Aliases: t.strings(into.ColNames), Planned: !into.SkipData,
+		Query: t.query(query), Aliases: t.identifiers(into.ColNames), Planned: !into.SkipData,
 	}
 }
 
@@ -105,7 +105,7 @@ func (t *translator) tableElement(node *pg.Node, d *policy.Define) bool {
 		return true
 	case *pg.Node_ColumnDef:
 		c := n.ColumnDef
-		added := t.definition(c.Colname, c.TypeName)
+		added := t.columnDefinition(c.Colname, c.TypeName)
 		if serials[added.Type.Name.String()] {
 			added.Type, d.Fills = form.TypeName{}, append(d.Fills, c.Colname)
 		}
@@ -127,13 +127,13 @@ func (t *translator) constraint(c *pg.Constraint, column string, d *policy.Defin
 	case pg.ConstrType_CONSTR_DEFAULT, pg.ConstrType_CONSTR_GENERATED, pg.ConstrType_CONSTR_IDENTITY:
 		d.Fills = append(d.Fills, column)
 	case pg.ConstrType_CONSTR_FOREIGN:
-		d.References = append(d.References, policy.Reference{Table: relationName(c.Pktable), Columns: t.strings(c.PkAttrs)})
+		d.References = append(d.References, policy.Reference{Table: relationName(c.Pktable), Columns: t.identifiers(c.PkAttrs)})
 	case pg.ConstrType_CONSTR_EXCLUSION, pg.ConstrType_CONSTR_TYPE_UNDEFINED:
 		return false
 	default:
 	}
 	d.Uses = append(d.Uses, t.exprs(c.RawExpr)...)
-	for _, name := range t.strings(slices.Concat(c.Keys, c.Including, c.FkAttrs)) {
+	for _, name := range t.identifiers(slices.Concat(c.Keys, c.Including, c.FkAttrs)) {
 		d.Uses = append(d.Uses, &form.Column{Name: name})
 	}
 	// An existing index could be on any columns, and an identity's options can name any sequence.

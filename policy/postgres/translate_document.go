@@ -107,7 +107,7 @@ func (t *translator) jsonColumns(nodes []*pg.Node, inputs *form.Operation) []for
 			nested = append(nested, t.jsonColumns(c.Columns, inputs)...)
 		default:
 			inputs.Args = append(inputs.Args, t.exprs(c.OnEmpty.GetExpr(), c.OnError.GetExpr())...)
-			own = append(own, t.definition(c.Name, c.TypeName))
+			own = append(own, t.columnDefinition(c.Name, c.TypeName))
 		}
 	}
 	return slices.Concat(own, nested)
@@ -120,12 +120,12 @@ func (t *translator) xmlTable(table *pg.RangeTableFunc) form.Source {
 	for _, node := range table.Columns {
 		c := node.GetRangeTableFuncCol()
 		inputs.Args = append(inputs.Args, t.exprs(c.GetColexpr(), c.GetColdefexpr())...)
-		call.Columns = append(call.Columns, t.definition(c.GetColname(), c.GetTypeName()))
+		call.Columns = append(call.Columns, t.columnDefinition(c.GetColname(), c.GetTypeName()))
 	}
 	return &form.Functions{Calls: []form.TableCall{call}, Alias: t.alias(table.Alias)}
 }
 
-func (t *translator) definition(name string, typeName *pg.TypeName) form.ColumnDefinition {
+func (t *translator) columnDefinition(name string, typeName *pg.TypeName) form.ColumnDefinition {
 	if typeName == nil {
 		return form.ColumnDefinition{Name: name}
 	}

@@ -99,13 +99,13 @@ func (t *translator) with(with *pg.WithClause, body form.Body) *form.Query {
 	q := &form.Query{Body: body, Recursive: with.GetRecursive()}
 	for _, node := range with.GetCtes() {
 		c := node.GetCommonTableExpr()
-		cte := form.CTE{Name: c.GetCtename(), Columns: t.strings(c.GetAliascolnames()), Query: t.query(c.GetCtequery())}
+		cte := form.CTE{Name: c.GetCtename(), Columns: t.identifiers(c.GetAliascolnames()), Query: t.query(c.GetCtequery())}
 		if search := c.GetSearchClause(); search != nil {
-			cte.Added, cte.Tracked = []string{search.SearchSeqColumn}, t.strings(search.SearchColList)
+			cte.Added, cte.Tracked = []string{search.SearchSeqColumn}, t.identifiers(search.SearchColList)
 		}
 		if cycle := c.GetCycleClause(); cycle != nil {
 			cte.Added = append(cte.Added, cycle.CycleMarkColumn, cycle.CyclePathColumn)
-			cte.Tracked = append(cte.Tracked, t.strings(cycle.CycleColList)...)
+			cte.Tracked = append(cte.Tracked, t.identifiers(cycle.CycleColList)...)
 			cte.Marks = t.exprs(cycle.CycleMarkValue, cycle.CycleMarkDefault)
 		}
 		q.With = append(q.With, cte)
@@ -152,7 +152,7 @@ func (t *translator) table(r *pg.RangeVar) *form.Table {
 }
 
 func (t *translator) alias(a *pg.Alias) form.Alias {
-	return form.Alias{Name: a.GetAliasname(), Columns: t.strings(a.GetColnames())}
+	return form.Alias{Name: a.GetAliasname(), Columns: t.identifiers(a.GetColnames())}
 }
 
 func (t *translator) join(j *pg.JoinExpr) form.Source {
@@ -160,7 +160,7 @@ func (t *translator) join(j *pg.JoinExpr) form.Source {
 	return &form.Join{
 		Left: t.source(j.Larg), Right: t.source(j.Rarg),
 		KeepsLeft: full || j.Jointype == pg.JoinType_JOIN_LEFT, KeepsRight: full || j.Jointype == pg.JoinType_JOIN_RIGHT,
-		On: t.expr(j.Quals), Using: t.strings(j.UsingClause), Natural: j.IsNatural,
+		On: t.expr(j.Quals), Using: t.identifiers(j.UsingClause), Natural: j.IsNatural,
 		UsingAlias: j.JoinUsingAlias.GetAliasname(), Alias: t.alias(j.Alias),
 	}
 }
@@ -174,7 +174,7 @@ func (t *translator) functions(f *pg.RangeFunction) form.Source {
 		call.Name = nameOf(pair[0], call.Value).name
 		for _, definitions := range [][]*pg.Node{pair[1].GetList().GetItems(), f.Coldeflist} {
 			for _, definition := range definitions {
-				call.Columns = append(call.Columns, t.definition(definition.GetColumnDef().GetColname(), definition.GetColumnDef().GetTypeName()))
+				call.Columns = append(call.Columns, t.columnDefinition(definition.GetColumnDef().GetColname(), definition.GetColumnDef().GetTypeName()))
 			}
 		}
 		source.Calls = append(source.Calls, splitUnnest(call)...)

@@ -1,12 +1,12 @@
 package postgres
 
 import (
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // cursorWithHold is CURSOR_OPT_HOLD in the server's parsenodes.h.
@@ -39,7 +39,7 @@ func (t *translator) statement(node *pg.Node) policy.Statement {
 	if control := t.control(node); control != nil {
 		return control
 	}
-	return t.definitionStmt(node)
+	return t.definition(node)
 }
 
 // unanalysed names a statement by its first word.
@@ -50,17 +50,16 @@ func (t *translator) unanalysed() *policy.Unanalysed {
 
 // releasesLocks recognises the one query that pools send among their other housekeeping.
 func releasesLocks(text string) bool {
-	var words []string
-	for token := lex(text, 0); token.Kind != policy.TokenEnd; token = lex(text, token.End) {
-		word := strings.ToLower(text[token.Start:token.End])
-		if word != systemSchema && word != "." {
-			words = append(words, word)
-		}
-		if len(words) > len(unlockAll) || !slices.Equal(words, unlockAll[:len(words)]) {
+	rest := unlockAll
+	for token := lex(text, 0); token.Kind != lexical.End; token = lex(text, token.End) {
+		switch word := text[token.Start:token.End]; {
+		case len(rest) > 0 && lexical.Same(word, rest[0]):
+			rest = rest[1:]
+		case word != "." && !lexical.Same(word, systemSchema):
 			return false
 		}
 	}
-	return len(words) == len(unlockAll)
+	return len(rest) == 0
 }
 
 var unlockAll = []string{"select", "pg_advisory_unlock_all", "(", ")"}
@@ -118,22 +117,15 @@ func (t *translator) explain(s *pg.ExplainStmt) policy.Statement {
 
 var planFormats = map[string]policy.PlanFormat{"text": policy.PlanText, "json": policy.PlanJSON}
 
-// afterWord gives the text after the first use of a reserved word outside parentheses.
+// afterWord gives the text after the first use of a reserved word outside brackets.
 func afterWord(text, word string) string {
-	for token := lex(text, 0); token.Kind != policy.TokenEnd; token = lex(text, token.End) {
-		if spelling := text[token.Start:token.End]; spelling == "(" {
-			_, token.End = parenthesised(text, token.Start)
-		} else if strings.Map(lowerASCII, spelling) == word {
-			return strings.TrimSpace(text[token.End:])
-		}
-	}
-	return ""
+	return strings.TrimSpace(text[lexical.FindKeyword(text, lex, word).End:])
 }
 
 // parenthesised gives what is inside the first pair of parentheses from an offset, and the offset after them.
 func parenthesised(text string, from int) (inside string, end int) {
 	depth, start := 0, 0
-	for token := lex(text, from); token.Kind != policy.TokenEnd; token = lex(text, token.End) {
+	for token := lex(text, from); token.Kind != lexical.End; token = lex(text, token.End) {
 		switch text[token.Start:token.End] {
 		case "(":
 			if depth++; depth == 1 {

@@ -8,7 +8,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 )
 
 // parse gives the same tree as pg.Parse, sooner: that goes through protobuf, whose C side
@@ -51,7 +51,7 @@ func (r *treeReader) fail(what string) {
 }
 
 func (r *treeReader) take(c byte) bool {
-	found := policy.ByteAt(r.json, r.at) == c
+	found := lexical.ByteAt(r.json, r.at) == c
 	if found {
 		r.at++
 	}
@@ -95,7 +95,7 @@ func (r *treeReader) has(name string) bool {
 func (r *treeReader) word() string {
 	start := r.at
 	r.take('-')
-	r.at = policy.SkipWord(r.json, r.at)
+	r.at = lexical.SkipWord(r.json, r.at)
 	return r.json[start:r.at]
 }
 
@@ -124,7 +124,7 @@ func (r *treeReader) text() string {
 		return ""
 	}
 	var unescaped string
-	if r.at, _ = policy.SkipQuoted(r.json, start, true); json.Unmarshal([]byte(r.json[start:r.at]), &unescaped) != nil {
+	if r.at, _ = lexical.SkipQuoted(r.json, start, true); json.Unmarshal([]byte(r.json[start:r.at]), &unescaped) != nil {
 		r.fail(r.json[start:])
 	}
 	return unescaped

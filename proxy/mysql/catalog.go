@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
@@ -123,8 +124,8 @@ var catalogUnescaper = strings.NewReplacer(`''`, `'`, `\\`, `\`, `\n`, "\n", `\r
 // catalogEnumLabels reads a type such as enum('s','m').
 func catalogEnumLabels(columnType string) []string {
 	var labels []string
-	for start := len("enum("); policy.ByteAt(columnType, start) == '\''; {
-		end, closed := policy.SkipQuoted(columnType, start, true)
+	for start := len("enum("); lexical.ByteAt(columnType, start) == '\''; {
+		end, closed := lexical.SkipQuoted(columnType, start, true)
 		if !closed {
 			break
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/policy/lexical"
 	dialect "github.com/sqlward/sqlward/policy/mysql"
 	"github.com/sqlward/sqlward/proxy/engine"
 )
@@ -145,7 +146,7 @@ func mentions(code, name string) bool {
 		if next < 0 {
 			return false
 		}
-		if at += next; (at == 0 || !policy.IsWordByte(code[at-1])) && !policy.IsWordByte(policy.ByteAt(code, at+len(name))) {
+		if at += next; (at == 0 || !lexical.IsWordByte(code[at-1])) && !lexical.IsWordByte(lexical.ByteAt(code, at+len(name))) {
 			return true
 		}
 	}

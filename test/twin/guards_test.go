@@ -24,7 +24,7 @@ var guards = []guard{
 	{"function arguments", pg, "policy/bind_call.go", "b.read(arg, where)", ""},
 	{"comparisons", my, "policy/bind_call.go", "b.read(left, where)\n\t\tb.read(right, where)", ""},
 	{"order by", pg, "policy/bind_call.go", `b.read(key, "in ORDER BY")`, ""},
-	{"whole rows", pg, "policy/bind_row.go", "b.use(c.value, where)", ""},
+	{"whole rows", pg, "policy/bind_row.go", `b.read(c.value, "in a whole row; name the other columns instead")`, ""},
 	{"union with a guess", pg, "policy/bind_set.go", "if !l.null && !r.null && ", "if false && "},
 	{"match with a guess", pg, "policy/bind_call.go", "left.secret != nil && right.secret != nil && (left.class == ClassText) == (right.class == ClassText)", "true"},
 	{"aliases of secrets", my, "policy/bind_name.go", "s.add(outputs[i].value, decisive && sure)", "s.add(value{}, decisive && sure)"},

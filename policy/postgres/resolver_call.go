@@ -168,6 +168,9 @@ func (r *resolver) resolve(chosen []*candidate, site policy.Site) policy.Resolut
 	for i, arg := range site.Args {
 		r.addConversion(&found, chosen, site, i, arg)
 	}
+	if r.fillsUnknownRow(site) {
+		found.Runs = append(found.Runs, r.userChecks...)
+	}
 	// A polymorphic output parameter has whatever type the arguments give it.
 	found.Columns = slices.Clone(found.Columns)
 	for i := range found.Columns {
@@ -176,6 +179,16 @@ func (r *resolver) resolve(chosen []*candidate, site policy.Site) policy.Resolut
 		}
 	}
 	return found
+}
+
+// fillsUnknownRow is true of json_populate_record and its like, and hstore's #=, on a row of no named type.
+// They find the types of its fields as they run, and make values of them.
+func (r *resolver) fillsUnknownRow(site policy.Site) bool {
+	if name := site.Name.Name; len(site.Args) == 0 || name != "#=" && !strings.Contains(name, "populate_record") {
+		return false
+	}
+	row := r.types[r.base(site.Args[0])]
+	return site.Loose || row == nil || !row.Composite
 }
 
 // addParameters covers making values of the types that a user's function takes.
@@ -213,79 +226,4 @@ func (r *resolver) addConversion(found *policy.Resolution, chosen []*candidate, 
 		found.NeedsCatalog = found.NeedsCatalog || r.holdsNames(arg)
 		found.Runs = append(found.Runs, r.checks(r.parts(arg))...)
 	}
-}
-
-// Cast covers the casts between the two types and their parts, and the checks of the target.
-func (r *resolver) Cast(site policy.Site, name form.TypeName) policy.Resolution {
-	t := r.findType(name.Name, site.Path)
-	if t == nil {
-		return policy.Resolution{Unknown: true}
-	}
-	found := policy.Resolution{Type: t.ID}
-	if name.Array {
-		found.Type = t.Array
-	}
-	to := r.parts(found.Type)
-	found.Runs = r.checks(to)
-	found.NeedsCatalog = slices.ContainsFunc(to, namesObjects) && (name.Array || !r.namesPublicObject(t, site))
-	if from := site.Args[0]; from != untyped && len(r.userCasts) > 0 {
-		parts := r.parts(from)
-		for _, cast := range r.userCasts {
-			if holds(to, cast.To) && (len(parts) == 0 || parts[0].Pseudo || holds(parts, cast.From)) {
-				found.Runs = append(found.Runs, cast.Function)
-			}
-		}
-	}
-	return found
-}
-
-// Coerce covers the casts that the server applies unasked. One that involves a user's type is found
-// wherever a value of that type is first used, so a value of no known type answers only for the others.
-func (r *resolver) Coerce(id policy.TypeID) policy.Resolution {
-	// A string beside a regtype is looked up as a name.
-	found := policy.Resolution{NeedsCatalog: r.holdsNames(id)}
-	if len(r.userCasts)+len(r.userChecks) == 0 || id == untyped {
-		return found
-	}
-	// Beside another value, a domain gives way to its base type, but an array or row of domains does not.
-	found.Runs = append(r.checks(r.parts(r.base(id))), r.unaskedCasts(id)...)
-	return found
-}
-
-func (r *resolver) unaskedCasts(id policy.TypeID) []*policy.Function {
-	if len(r.userCasts) == 0 || id == untyped {
-		return nil
-	}
-	var runs []*policy.Function
-	parts := r.parts(id)
-	for _, cast := range r.userCasts {
-		from, to := r.types[cast.From], r.types[cast.To]
-		// to_json and its like use a cast to json, however it is declared.
-		if !cast.Implicit && !cast.OnAssignment && !strings.HasPrefix(to.Name, "json") {
-			continue
-		}
-		var applies bool
-		switch {
-		case from.Provenance == policy.UserDefined:
-			applies = holds(parts, from.ID) || to.Provenance == policy.UserDefined && holds(parts, to.ID)
-		case to.Provenance == policy.UserDefined:
-			applies = holds(parts, to.ID)
-		default:
-			applies = holds(parts, from.ID) || len(parts) == 0
-		}
-		if applies {
-			runs = append(runs, cast.Function)
-		}
-	}
-	return runs
-}
-
-func (r *resolver) isPseudo(id policy.TypeID) bool { return r.types[id] != nil && r.types[id].Pseudo }
-
-func (*resolver) checks(types []*policy.Type) []*policy.Function {
-	var runs []*policy.Function
-	for _, t := range types {
-		runs = appendUserDefined(runs, t.Checks...)
-	}
-	return runs
 }

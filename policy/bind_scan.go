@@ -20,8 +20,8 @@ type filter struct {
 	pairs [][2]ref
 }
 
-// bounds is what the conditions say of one column.
-type bounds struct {
+// keyBounds is what the conditions say of one column.
+type keyBounds struct {
 	// choices is how many constants it must be one of, or zero.
 	choices   int
 	equals    []ref
@@ -47,7 +47,7 @@ func (b *binder) guardScans(from *fromClause, where form.Expr, sc *scope) {
 	if len(large) == 0 {
 		return
 	}
-	known := map[ref]*bounds{}
+	known := map[ref]*keyBounds{}
 	for _, f := range append(from.filters, filter{tables: from.tables, condition: where, scope: sc}) {
 		b.learn(f, known)
 	}
@@ -70,14 +70,14 @@ func (b *binder) isLarge(relation *Relation) bool {
 	return rows > float64(limit)/2 || relation.Kind == ForeignTable
 }
 
-func (b *binder) learn(f filter, known map[ref]*bounds) {
-	of := func(at ref) *bounds {
+func (b *binder) learn(f filter, known map[ref]*keyBounds) {
+	of := func(at ref) *keyBounds {
 		b.spend(len(f.tables))
 		if !slices.Contains(f.tables, at.item) {
-			return &bounds{}
+			return &keyBounds{}
 		}
 		if known[at] == nil {
-			known[at] = &bounds{}
+			known[at] = &keyBounds{}
 		}
 		return known[at]
 	}
@@ -108,7 +108,7 @@ func (b *binder) learn(f filter, known map[ref]*bounds) {
 	}
 }
 
-func (b *binder) narrow(k *bounds, op *form.Operator, c *column) {
+func (b *binder) narrow(k *keyBounds, op *form.Operator, c *column) {
 	choices := 0
 	for _, right := range op.Rights {
 		if right.Elements || !b.isKeyValue(right.Value, c) {
@@ -191,7 +191,7 @@ func (b *binder) uniqueKeys(relation *Relation) [][]int {
 }
 
 // singleRows finds the tables with a whole unique key that equals constants, or columns of other such tables.
-func (b *binder) singleRows(tables []*item, known map[ref]*bounds) map[*item]bool {
+func (b *binder) singleRows(tables []*item, known map[ref]*keyBounds) map[*item]bool {
 	single := map[*item]bool{}
 	for found := true; found && b.spend(len(tables)*valueWork); {
 		found = false
@@ -210,7 +210,7 @@ func (b *binder) singleRows(tables []*item, known map[ref]*bounds) map[*item]boo
 }
 
 // readsFewRows looks for a short list, or a short range, of a unique column.
-func (b *binder) readsFewRows(it *item, known map[ref]*bounds) bool {
+func (b *binder) readsFewRows(it *item, known map[ref]*keyBounds) bool {
 	most := min(fewRows, b.judge.role.Limits.ScanRows/100)
 	return slices.ContainsFunc(b.uniqueKeys(it.relation), func(key []int) bool {
 		k := known[ref{it, key[0]}]

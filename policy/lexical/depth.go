@@ -1,6 +1,16 @@
-package policy
+package lexical
 
 import "strings"
+
+// MaxDepth is in levels of the syntax tree. PostgreSQL's parser recurses in C, and overflows a 512 KB stack at about 1,500.
+const MaxDepth = 1000
+
+// TooDeep reports whether a statement's tree could be deeper than MaxDepth.
+// Brackets, CASE and chains of operators, joins or set operations add depth. Lists, and runs of AND or OR, do not.
+func TooDeep(sql string, lex Lexer) bool {
+	// No byte adds as many levels as a query does, so a short text need not be measured.
+	return len(sql)*nestLevelsOfQuery > MaxDepth && measureDepth(sql, lex) > MaxDepth
+}
 
 // The levels that a construct puts between itself and an expression inside it.
 const (
@@ -65,10 +75,7 @@ func keywordOf(word string) keyword {
 		return 0
 	}
 	for i := range len(word) {
-		lower[i] = word[i]
-		if 'A' <= word[i] && word[i] <= 'Z' {
-			lower[i] += 'a' - 'A'
-		}
+		lower[i] = lowerByte(word[i])
 	}
 	return keywords[string(lower[:len(word)])]
 }
@@ -106,12 +113,12 @@ type nestStack []nest
 // measureDepth estimates the depth of a statement's tree. It stops early once that is over MaxDepth.
 func measureDepth(sql string, lex Lexer) int {
 	open := make(nestStack, 1, 8)
-	var previous TokenKind
+	var previous Kind
 	var previousWord keyword
 	afterName := false
-	for token := lex(sql, 0); token.Kind != TokenEnd; token = lex(sql, token.End) {
+	for token := lex(sql, 0); token.Kind != End; token = lex(sql, token.End) {
 		var word keyword
-		if token.Kind == TokenWord && previous != TokenDot { // after a dot, even a reserved word is a name
+		if token.Kind == Word && previous != Dot { // after a dot, even a reserved word is a name
 			word = keywordOf(sql[token.Start:token.End])
 		}
 		top := &open[len(open)-1]
@@ -119,16 +126,16 @@ func measureDepth(sql string, lex Lexer) int {
 		case word == keywordFrom && previousWord == keywordDistinct: // IS DISTINCT FROM goes on with the expression
 		case word != 0:
 			open = open.keyword(word)
-		case token.Kind == TokenOperator, token.Kind == TokenDot && previous == TokenClose:
+		case token.Kind == Operator, token.Kind == Dot && previous == Close:
 			top.operators++
-		case token.Kind == TokenSeparator:
+		case token.Kind == Separator:
 			top.own = max(top.own, nestLevelsOfRow)
 			top.endExpression()
-		case token.Kind == TokenOpen && (afterName || sql[token.Start] != '('):
+		case token.Kind == Open && (afterName || sql[token.Start] != '('):
 			open = append(open, nest{own: nestLevelsOfCall})
-		case token.Kind == TokenOpen:
+		case token.Kind == Open:
 			open = append(open, nest{})
-		case token.Kind == TokenClose:
+		case token.Kind == Close:
 			open = open.closeBracket()
 		}
 		if len(open) > MaxDepth {
@@ -136,7 +143,7 @@ func measureDepth(sql string, lex Lexer) int {
 		}
 		previous, previousWord = token.Kind, word
 		// Many keywords can also name a function.
-		afterName = token.Kind == TokenName || token.Kind == TokenWord && word != keywordAnd && word != keywordOr
+		afterName = token.Kind == Name || token.Kind == Word && word != keywordAnd && word != keywordOr
 	}
 	for len(open) > 1 {
 		open = open.close()

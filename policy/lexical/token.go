@@ -1,4 +1,5 @@
-package policy
+// Package lexical has what both dialects do with a statement's tokens alone, before or without a parser.
+package lexical
 
 // A Span is a run of bytes in a statement's text.
 type Span struct {
@@ -7,33 +8,33 @@ type Span struct {
 
 // A Token is as much of a statement's text as the bounds and the cache need to tell apart.
 type Token struct {
-	Kind TokenKind
+	Kind Kind
 	Span
 }
 
-// A TokenKind is a class of tokens.
-type TokenKind uint8
+// A Kind is a class of tokens.
+type Kind uint8
 
 // The kinds of token.
 const (
-	// TokenEnd is the end of the text.
-	TokenEnd TokenKind = iota
-	// TokenWord is a keyword or a name without quotes.
-	TokenWord
-	// TokenName is a quoted name, a parameter or a variable.
-	TokenName
-	TokenOperator
-	TokenOpen
-	TokenClose
-	// TokenSeparator is a comma or a semicolon.
-	TokenSeparator
-	TokenDot
-	// TokenNumber is a number in decimal digits, with an optional fraction and exponent.
-	TokenNumber
-	// TokenString is a string in the dialect's plainest form.
-	TokenString
-	// TokenUnusual is any other literal, or text that is malformed.
-	TokenUnusual
+	// End is the end of the text.
+	End Kind = iota
+	// Word is a keyword or a name without quotes.
+	Word
+	// Name is a quoted name, a parameter or a variable.
+	Name
+	Operator
+	Open
+	Close
+	// Separator is a comma or a semicolon.
+	Separator
+	Dot
+	// Number is a number in decimal digits, with an optional fraction and exponent.
+	Number
+	// String is a string in the dialect's plainest form.
+	String
+	// Unusual is any other literal, or text that is malformed.
+	Unusual
 )
 
 // A Lexer gives the first token at or after an offset, passing over space and comments.
@@ -78,7 +79,7 @@ func SkipDigits(sql string, at int) int {
 }
 
 // LexNumber reads the number at an offset. With letters attached, as in 0x1F or 1_000, it is unusual.
-func LexNumber(sql string, start int) (kind TokenKind, end int) {
+func LexNumber(sql string, start int) (kind Kind, end int) {
 	end = SkipDigits(sql, start)
 	if ByteAt(sql, end) == '.' {
 		end = SkipDigits(sql, end+1)
@@ -93,9 +94,9 @@ func LexNumber(sql string, start int) (kind TokenKind, end int) {
 		}
 	}
 	if next := ByteAt(sql, end); wordBytes[next] || next == '.' {
-		return TokenUnusual, SkipWord(sql, end)
+		return Unusual, SkipWord(sql, end)
 	}
-	return TokenNumber, end
+	return Number, end
 }
 
 // SkipQuoted gives the offset after the quote that closes the one at start. A doubled quote does not close it,

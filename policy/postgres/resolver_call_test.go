@@ -16,7 +16,7 @@ CREATE FUNCTION valid(text) RETURNS boolean RETURN true;
 CREATE DOMAIN code AS text CHECK (valid(VALUE));
 CREATE DOMAIN outer_code AS text CHECK (VALUE::code <> '');
 CREATE DOMAIN positive AS int CHECK (VALUE > 0);
-CREATE TYPE coded AS (c code);
+CREATE TYPE coded AS (c code); CREATE TYPE plain_row AS (n int);
 CREATE TABLE t (id int, name text, short varchar, mail citext, tags hstore, m mood, o tone, s shade, p plain, c code, n positive, amount float8);
 CREATE TABLE boxes (c code); CREATE TABLE shelves (codes code[]);
 CREATE FUNCTION spell(mood) RETURNS text RETURN 'a';
@@ -50,6 +50,22 @@ allow | SELECT count(*), count(id), count(name) FROM t WHERE coalesce(name, 'a')
 allow | INSERT INTO t (m, c, p) VALUES ('a', 'a', 'a')
 allow | TABLE labelled
 allow | SELECT json_agg(b), count(b.*), json_build_object('rows', array_agg(b)) FROM boxes b
+allow | SELECT s, to_json(s), json_agg(s) FROM shelves s GROUP BY s
+allow | SELECT json_agg(x) FROM (SELECT * FROM shelves) x
+allow | SELECT json_populate_record(NULL::plain_row, '{}'), NULL::plain_row #= 'n=>1'
+function_denied | SELECT json_populate_record(s, '{"codes": ["a"]}') FROM shelves s
+function_denied | SELECT json_populate_record(x, '{"codes": ["a"]}') FROM (SELECT * FROM shelves) x
+function_denied | SELECT jsonb_populate_recordset((array_agg(x))[1], '[{"c": "a"}]') FROM (SELECT * FROM boxes) x
+function_denied | SELECT ROW(c) #= 'f1=>a' FROM boxes
+function_denied | SELECT coalesce(s, '({a})') FROM shelves s
+function_denied | SELECT s FROM shelves s UNION ALL SELECT '({a})'
+function_denied | SELECT s = '({a})' FROM shelves s
+function_denied | SELECT (x).codes || '{a}' FROM (SELECT s AS x FROM shelves s) y
+function_denied | SELECT x::shelves FROM (SELECT '{a}'::text[]) x
+function_denied | SELECT (x).codes || '{a}' FROM (SELECT x FROM (TABLE shelves) x UNION ALL SELECT NULL) y
+function_denied | SELECT mode() WITHIN GROUP (ORDER BY codes) || '{a}' FROM shelves
+function_denied | SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY m) FROM t
+allow | SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY amount), mode() WITHIN GROUP (ORDER BY c) FROM t
 allow | SELECT cardinality(codes), to_json(codes) FROM shelves
 allow | SELECT round(coalesce(sum(id * 1.0), 0), 2), round(greatest(avg(id), 1), 1), round(CASE WHEN true THEN avg(id) ELSE 0 END, 1) FROM t
 function_denied | SELECT round(coalesce(amount, 0), 1) FROM t

@@ -1,17 +1,17 @@
-package policy
+package lexical
 
 import "strings"
 
 // Shape appends a statement's text to key with a marker in place of each plain number and string, and appends
-// where those are to literals. A marker starts with a NUL, so the text must have passed CheckText.
+// where those are to literals. A marker starts with a NUL, so the text must hold none.
 // It reports false if the text holds anything unusual.
 func Shape(sql string, lex Lexer, key []byte, literals []Span) ([]byte, []Span, bool) {
 	copied := 0
-	for token := lex(sql, 0); token.Kind != TokenEnd; token = lex(sql, token.End) {
+	for token := lex(sql, 0); token.Kind != End; token = lex(sql, token.End) {
 		switch token.Kind {
-		case TokenUnusual:
+		case Unusual:
 			return key, literals, false
-		case TokenNumber, TokenString:
+		case Number, String:
 			key = append(append(key, sql[copied:token.Start]...), 0, literalMarker(sql[token.Start:token.End]))
 			literals, copied = append(literals, token.Span), token.End
 		default:
