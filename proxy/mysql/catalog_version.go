@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,9 +16,22 @@ import (
 const (
 	versionCountersSQL = `SHOW GLOBAL STATUS WHERE Variable_name RLIKE
 		'^Com_(alter_|create_|drop_|rename_|grant|revoke|analyze|truncate|load|import|flush|repair)' AND Variable_name NOT LIKE '%temporary%'`
-	versionRunningSQL = `SELECT id FROM information_schema.processlist
-		WHERE id <> connection_id() AND lower(left(info, 200)) RLIKE '(^|[^a-z_])(alter|create|drop|rename|analyze)[^a-z_]'`
+	versionRunningSQL = `SELECT id, IF(left(info, 1) RLIKE '[a-zA-Z(]', left(info, 200), info) FROM information_schema.processlist
+		WHERE id <> connection_id() AND info <> ''`
 )
+
+var (
+	// leadingComments leaves out the executable ones, which start with /*! or /*M!.
+	leadingComments = regexp.MustCompile(`(?s)^(?:\s|(?:--|#)[^\n]*|/\*(?:|[^!M].*?|M|M[^!].*?)\*/)*`)
+	// The word need not come first, as after MariaDB's SET STATEMENT … FOR.
+	definingWord = regexp.MustCompile(`(?is)^(?:.{0,200}[^a-z_])?(?:alter|create|drop|rename|analyze)[^a-z_]`)
+)
+
+// mayDefine reports whether a running statement could be DDL. The server may have cut it off inside a comment.
+func mayDefine(text string) bool {
+	text = text[len(leadingComments.FindString(text)):]
+	return text == "" || strings.HasPrefix(text, "/*") && !strings.Contains(text, "*/") || definingWord.MatchString(text)
+}
 
 // viewPatience is how long DDL on a view is taken to be waiting for a lock, perhaps unseen.
 const viewPatience = 5 * time.Minute
@@ -37,7 +51,11 @@ func (i *inspector) Version(ctx context.Context) (engine.Version, error) {
 		}
 	})
 	if err == nil {
-		err = i.each(ctx, versionRunningSQL, func(row catalogRow) { hints.add(versionRunningSQL, row) })
+		err = i.each(ctx, versionRunningSQL, func(row catalogRow) {
+			if mayDefine(row[1]) {
+				hints.add(versionRunningSQL, row[:1])
+			}
+		})
 	}
 	if err == nil {
 		err = i.watchViews(ctx, viewCounters)
