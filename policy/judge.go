@@ -31,7 +31,7 @@ type searchPath struct {
 // For gives the judge of a role.
 func (s *Schema) For(role *Role) *Judge {
 	j := &Judge{
-		schema: s, role: role, defaultPath: s.resolver.Path(""),
+		schema: s, role: role, defaultPath: slices.Clip(s.resolver.Path("")),
 		granted: map[*Relation]bool{}, grantedSchemas: map[string]bool{},
 	}
 	j.relations = sync.OnceValue(j.listRelations)
@@ -103,6 +103,9 @@ func (j *Judge) checkParamTypes(ids []uint32) *Refusal {
 }
 
 func (j *Judge) pathOf(setting string) []string {
+	if setting == "" {
+		return j.defaultPath
+	}
 	last := j.lastPath.Load()
 	if last == nil || last.setting != setting {
 		last = &searchPath{setting, slices.Clip(j.schema.resolver.Path(setting))}

@@ -60,7 +60,7 @@ func (s *Schema) Referrers(table *Relation) []*Relation {
 
 // IsDefaultPath reports whether a session's search path finds what a new session's would.
 func (j *Judge) IsDefaultPath(setting string) bool {
-	return slices.Equal(j.schema.resolver.Path(setting), j.defaultPath)
+	return slices.Equal(j.pathOf(setting), j.defaultPath)
 }
 
 // Granted reports whether the role's patterns grant a relation, even a closed one.
