@@ -121,6 +121,13 @@ func (s *Server) approve(ctx context.Context, person string, p *proposal.Proposa
 	defer a.close()
 	var unspent error
 	err = s.proposals().Spend(ctx, p, person, func() (status proposal.Status, outcome string) {
+		if !a.script.ChangesRows() {
+			var lower func()
+			if lower, unspent = a.guard.tracker.connection.raiseAlert(context.WithoutCancel(ctx), p.ID, a.guard.limits.Time); unspent != nil {
+				return proposal.Waiting, ""
+			}
+			defer lower()
+		}
 		if unspent = s.recordDecision(p, person, audit.Approved, ""); unspent != nil {
 			return proposal.Waiting, ""
 		}

@@ -173,9 +173,6 @@ func (j *judge) viewer() dryrun.Viewer {
 // commit gives Waiting if the change no longer does what was seen, and was rolled back.
 func (a *attempt) commit(seen *proposal.DryRun) (status proposal.Status, outcome string) {
 	err := a.runAsSeen(seen)
-	if !a.script.ChangesRows() {
-		a.guard.tracker.fresh()
-	}
 	_, unseen := errors.AsType[engine.NoDryRun](err)
 	rejection, rejected := errors.AsType[engine.Rejection](err)
 	switch {

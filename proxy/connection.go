@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/config"
@@ -24,6 +25,8 @@ type connection struct {
 	endLife context.CancelFunc
 	// home tracks the default database.
 	home *tracker
+	// alert has the end of the latest alert for a change to the schema.
+	alert lease[time.Time]
 
 	mu     sync.Mutex
 	others map[string]*tracker
@@ -44,6 +47,7 @@ func newConnection(s *Server, cfg *config.Connection) (*connection, error) {
 	}
 	c := &connection{server: s, config: cfg, engine: e, others: map[string]*tracker{}}
 	c.life, c.endLife = context.WithCancel(s.life)
+	c.alert = lease[time.Time]{term: alertTerm, read: c.readAlert, spawn: s.spawn, patience: 2 * storeTimeout}
 	c.home = newTracker(c, e.DefaultDatabase())
 	return c, nil
 }

@@ -43,21 +43,29 @@ type guard struct {
 	fields []policy.Field
 }
 
+// Judge locks a statement's names where some DDL runs without a person. Its verdict then stands only if the snapshot
+// outlasted the locking. Another verdict may have more names, so it goes round until one needs no new lock.
 func (g *guard) Judge(ctx context.Context, request wire.Request) (wire.Statement, error) {
-	current := g.tracker.current()
-	judged, err := g.judgeOn(ctx, current, request)
-	st, _ := judged.(*statement)
-	if st == nil || !current.unattendedDDL {
-		return judged, err
+	for current := g.tracker.current(); ; {
+		judged, err := g.judgeOn(ctx, current, request)
+		st, _ := judged.(*statement)
+		if st == nil || !current.unattendedDDL {
+			return judged, err
+		}
+		needs := claim{names: st.verdict.Names, redefines: st.order.Does(wire.OpSchemaChange)}
+		if g.held.covers(needs) {
+			return st, nil
+		}
+		if refusal := g.tracker.names.acquire(ctx, &g.held, needs, g.limits.Time); refusal != nil {
+			g.recordRefusal(&st.request, &policy.Verdict{Decision: policy.Deny, Tables: st.verdict.Tables}, refusal, audit.AfterPolicy)
+			return nil, refusal
+		}
+		locked := g.tracker.current()
+		if locked == current {
+			return st, nil
+		}
+		current = locked
 	}
-	if refusal := g.lockNames(ctx, st); refusal != nil {
-		g.recordRefusal(&st.request, &policy.Verdict{Decision: policy.Deny, Tables: st.verdict.Tables}, refusal, audit.AfterPolicy)
-		return nil, refusal
-	}
-	if locked := g.tracker.current(); locked != current {
-		return g.judgeOn(ctx, locked, request)
-	}
-	return judged, nil
 }
 
 func (g *guard) judgeOn(ctx context.Context, current *snapshot, request wire.Request) (wire.Statement, error) {
@@ -226,15 +234,13 @@ func (g *guard) SchemaChanged(context.Context) {
 	g.use(g.tracker.fresh())
 }
 
-func (g *guard) OutsideTransaction() { g.tracker.names.release(&g.held) }
+func (g *guard) OutsideTransaction() { g.held.release() }
 
 func (g *guard) Close() {
-	if g.held.redefinesAny() {
+	if g.held.redefines {
 		g.tracker.fresh() // it may have been cut off just as it committed
 	}
-	if len(g.held.names) > 0 {
-		g.OutsideTransaction()
-	}
+	g.held.release()
 	if g.leave != nil {
 		g.leave()
 	}

@@ -3,6 +3,7 @@ package proxy
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/config"
@@ -13,6 +14,7 @@ import (
 type snapshot struct {
 	sources
 	connection string
+	made       time.Time
 	// closed says why nothing may run. Schema may then be nil.
 	closed   *policy.Refusal
 	schema   *policy.Schema
@@ -35,10 +37,17 @@ type sources struct {
 type judge struct {
 	*policy.Judge
 	cache *policy.Cache
+	// made is when its snapshot was.
+	made time.Time
 }
 
 // current gives the snapshot that a statement is judged on.
-func (t *tracker) current() *snapshot { return t.snapshotOn(t.catalog.current()) }
+func (t *tracker) current() *snapshot {
+	if t.connection.onAlert() {
+		return t.fresh()
+	}
+	return t.snapshotOn(t.catalog.current())
+}
 
 // fresh gives a snapshot whose catalog has every change committed before the call.
 func (t *tracker) fresh() *snapshot { return t.snapshotOn(t.catalog.fresh()) }
@@ -68,7 +77,7 @@ func (t *tracker) snapshotOn(catalog *loadedCatalog) *snapshot {
 
 func (t *tracker) newSnapshot(from sources) *snapshot {
 	name := t.connection.config.Name
-	s := &snapshot{sources: from, connection: name, judges: map[string]*judge{}}
+	s := &snapshot{sources: from, connection: name, made: time.Now(), judges: map[string]*judge{}}
 	s.unattendedDDL = slices.ContainsFunc(from.config.Roles, func(role *config.Role) bool {
 		grants := role.On(name)
 		return grants != nil && (grants.Decide(policy.DDL) == policy.Allow || grants.Decide(policy.Destructive) == policy.Allow)
@@ -102,7 +111,7 @@ func (s *snapshot) judgeFor(role string) (*judge, *policy.Refusal) {
 		narrowed := *grants
 		narrowed.Within = s.within
 		fresh := s.schema.For(&narrowed)
-		s.judges[role] = &judge{Judge: fresh, cache: policy.NewCache(fresh)}
+		s.judges[role] = &judge{Judge: fresh, cache: policy.NewCache(fresh), made: s.made}
 	}
 	return s.judges[role], nil
 }

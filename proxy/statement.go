@@ -88,19 +88,37 @@ func (st *statement) Resume(context.Context) error {
 	if g.server.audit.Err() != nil {
 		return errAuditFailing
 	}
-	if g.use(g.tracker.current()); st.judge != g.judge {
-		verdict, err := st.judgeAgain()
-		if err != nil {
-			return err
-		}
-		// Its rows may have been described, and their masks chosen, already.
-		if !slices.EqualFunc(verdict.Outputs, st.verdict.Outputs, func(a, b policy.Output) bool { return a.Mask == b.Mask }) ||
-			verdict.Plan != st.verdict.Plan {
-			return errSchemaMoved
-		}
-		st.adopt(verdict)
+	if err := st.catchUp(); err != nil {
+		return err
 	}
 	st.seq = g.nextSeq()
+	return nil
+}
+
+func (st *statement) Confirm() error {
+	usesRows := (st.order.Read || st.order.Write) && !st.order.Does(wire.OpSchemaChange)
+	if !usesRows || !st.guard.tracker.connection.alertedSince(st.judge.made) {
+		return nil
+	}
+	return st.catchUp()
+}
+
+// catchUp moves the statement to the current snapshot.
+func (st *statement) catchUp() error {
+	g := st.guard
+	if g.use(g.tracker.current()); st.judge == g.judge {
+		return nil
+	}
+	verdict, err := st.judgeAgain()
+	if err != nil {
+		return err
+	}
+	// Its rows may have been described, and their masks chosen, already.
+	if !slices.EqualFunc(verdict.Outputs, st.verdict.Outputs, func(a, b policy.Output) bool { return a.Mask == b.Mask }) ||
+		verdict.Plan != st.verdict.Plan {
+		return errSchemaMoved
+	}
+	st.adopt(verdict)
 	return nil
 }
 
@@ -132,6 +150,9 @@ func (st *statement) Filter(_ context.Context, fields []wire.Field) (wire.Filter
 			return wire.Filter{}, errSchemaMoved
 		}
 		st.adopt(verdict)
+	}
+	if err := st.Confirm(); err != nil {
+		return wire.Filter{}, err
 	}
 	filter := wire.Filter{Masks: g.masks.choose(st.verdict.Outputs, fields), Keep: st.verdict.Keep}
 	if format := st.verdict.Plan; format != "" {

@@ -33,7 +33,7 @@ type tracker struct {
 
 	latest     atomic.Pointer[snapshot]
 	snapshotMu sync.Mutex
-	names      nameLocks
+	names      *nameLocks
 	branch     atomic.Pointer[branch]
 
 	inspectorMu sync.Mutex
@@ -52,7 +52,7 @@ type loadedCatalog struct {
 }
 
 func newTracker(c *connection, database string) *tracker {
-	t := &tracker{connection: c, database: database, log: c.server.log.With("connection", c.config.Name, "database", database)}
+	t := &tracker{connection: c, database: database, names: newNameLocks(), log: c.server.log.With("connection", c.config.Name, "database", database)}
 	slow := c.unreachable(engine.Failure{Reason: "its catalog is taking long to read; try again shortly"})
 	t.catalog = lease[*loadedCatalog]{term: catalogTerm, read: t.reload, spawn: c.server.spawn, patience: catalogPatience, overdue: &loadedCatalog{failure: slow}}
 	t.follower.Aside = t.aside
@@ -64,6 +64,9 @@ func newTracker(c *connection, database string) *tracker {
 func (t *tracker) reload(last *loadedCatalog) *loadedCatalog {
 	c, next := t.connection, &loadedCatalog{}
 	err := t.inspect(c.life, func(ctx context.Context, inspector engine.Inspector) (err error) {
+		if c.onAlert() {
+			t.follower.Doubt()
+		}
 		next.Catalog, err = t.follower.Current(ctx, inspector)
 		if err == nil && (last == nil || next.Catalog != last.Catalog) {
 			next.detected = t.detectSensitive(ctx, next.Catalog, inspector)

@@ -96,6 +96,8 @@ type Statement interface {
 	Start(ctx context.Context) error
 	// Resume must succeed before each further page of its rows is asked for.
 	Resume(ctx context.Context) error
+	// Confirm must succeed after the server has begun to answer, before the client gets any of that. Filter includes it.
+	Confirm() error
 	// Filter checks the server's description of the rows, and says what to do to each of them.
 	Filter(ctx context.Context, fields []Field) (Filter, error)
 	// Finish records how a run, or one page of it, ended.

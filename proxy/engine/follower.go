@@ -56,6 +56,13 @@ func (f *Follower) Current(ctx context.Context, session Surveyor) (*policy.Catal
 	return f.catalog, err
 }
 
+// Doubt makes the next call of Current survey the catalog, unless an exact version shows that nothing has changed.
+func (f *Follower) Doubt() {
+	if !f.version.Exact {
+		f.session = nil
+	}
+}
+
 func (f *Follower) readAtOnce(ctx context.Context, session Surveyor, version Version) error {
 	next := f.reading
 	if version.Exact && version != f.version {

@@ -105,6 +105,7 @@ func (o *ownStatement) Order() *wire.Order                 { return &o.order }
 func (*ownStatement) CheckPlan([]byte, []wire.Param) error { return nil }
 func (*ownStatement) Start(context.Context) error          { return nil }
 func (*ownStatement) Resume(context.Context) error         { return nil }
+func (*ownStatement) Confirm() error                       { return nil }
 func (*ownStatement) Finish(wire.Outcome)                  {}
 func (*ownStatement) Join(earlier wire.Writes) wire.Writes { return earlier }
 

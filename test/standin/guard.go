@@ -128,6 +128,7 @@ type judged struct {
 func (j *judged) Order() *wire.Order                   { return &j.Statement.Order }
 func (j *judged) CheckPlan([]byte, []wire.Param) error { return j.pass(AtPlan) }
 func (*judged) Resume(context.Context) error           { return nil }
+func (*judged) Confirm() error                         { return nil }
 
 func (j *judged) Join(wire.Writes) wire.Writes { return j }
 func (*judged) MayCommit() error               { return nil }

@@ -158,8 +158,12 @@ func (s *session) settle(r *run, began time.Time, err error) error {
 	}
 	s.watch.End()
 	r.meter.Time += time.Since(began)
+	refusal := r.statement.Confirm()
+	s.mayQuoteSecrets = s.mayQuoteSecrets || refusal != nil || r.order.Secretive
 	failure, failed := errors.AsType[*serverError](err)
 	switch {
+	case refusal != nil:
+		return refusal
 	case failed && failure.interrupted() && r.meter.Time >= s.terms.Limits.Time:
 		return s.terms.Limits.TooSlow()
 	case failed && r.order.Secretive:

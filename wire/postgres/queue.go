@@ -39,6 +39,8 @@ type expected struct {
 	row func(cells [][]byte)
 	// shift is how many characters we put before the client's text.
 	shift int
+	// confirmed says that the guard has seen the answer begin.
+	confirmed bool
 	// recorded says that the guard has had the outcome.
 	recorded bool
 }

@@ -24,6 +24,12 @@ func (s *session) readReply(ctx context.Context, reply *expected) error {
 	if err != nil {
 		return err
 	}
+	if reply.runs() && reply.portal != nil && !reply.confirmed && !s.failed {
+		reply.confirmed = kind != msgNotice // one can come before the server has its locks
+		if err := reply.portal.source().statement.Confirm(); err != nil {
+			s.stop(reply, err)
+		}
+	}
 	switch kind {
 	case msgDataRow, msgCopyData:
 		return s.onRow(reply, size)
