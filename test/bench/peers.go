@@ -7,11 +7,8 @@ import (
 	"net"
 	"os/exec"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/install"
-	"github.com/sqlward/sqlward/test/testdb"
 )
 
 // Like sqlward, each peer gives a client a server connection of its own. None logs anything for a statement or a login.
@@ -21,45 +18,18 @@ var (
 	haproxy   = peer{"HAProxy", child.NewUnprivilegedDir, haproxyCommand}.route()
 )
 
-const pgbouncerConfig = `[databases]
-* = host=%s port=%s
-
-[pgbouncer]
-listen_addr = %s
-listen_port = %s
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = users.txt
-pool_mode = session
-max_client_conn = 1000
+const pgbouncerSettings = `max_client_conn = 1000
 default_pool_size = 1000
 log_connections = 0
 log_disconnections = 0
 server_tls_sslmode = %s
 client_tls_sslmode = allow
 client_tls_cert_file = ` + certFile + `
-client_tls_key_file = ` + keyFile + "\n"
+client_tls_key_file = ` + keyFile
 
 func pgbouncerCommand(ctx context.Context, at site) (*exec.Cmd, error) {
-	program, err := install.PgBouncer.Get(ctx)
-	dbHost, dbPort := hostAndPort(at.db.Addr())
-	host, port := hostAndPort(at.addr)
-	user, _ := at.db.Login()
-	keys, keysErr := scramKeys(ctx, at.db)
-	return program.Command(ctx, "pgbouncer.ini"), errors.Join(err, keysErr, writeCertificate(at.dir),
-		at.dir.WriteFile("pgbouncer.ini", fmt.Sprintf(pgbouncerConfig, dbHost, dbPort, host, port, sslMode(at.tls))),
-		at.dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, keys)))
-}
-
-// scramKeys are what the server keeps of the password. Given the password itself, PgBouncer would derive them at each login.
-func scramKeys(ctx context.Context, db *testdb.Database) (keys string, err error) {
-	conn, err := pgx.Connect(ctx, db.URL())
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close(ctx)
-	err = conn.QueryRow(ctx, "SELECT rolpassword FROM pg_authid WHERE rolname = current_user").Scan(&keys)
-	return keys, err
+	command, err := at.db.PgBouncer(ctx, at.dir, at.addr, "session", fmt.Sprintf(pgbouncerSettings, sslMode(at.tls)))
+	return command, errors.Join(err, writeCertificate(at.dir))
 }
 
 // In raw mode Pgpool does the least that it can: it parses each statement, and balances nothing.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -123,14 +122,13 @@ func paste(t *testing.T, command string) string {
 func browse(t *testing.T, link string) string {
 	t.Helper()
 	jar, _ := cookiejar.New(nil) // never fails
-	response, err := (&http.Client{Jar: jar}).Get(link)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, link, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
+	page, err := harness.Fetch(&http.Client{Jar: jar}, request)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(page)
+	return page.Body
 }

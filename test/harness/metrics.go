@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,17 +18,12 @@ func (p *Proxy) Metrics(t testing.TB) Metrics {
 		t.Fatal(err)
 	}
 	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
+	page, err := Fetch(http.DefaultClient, request)
 	if err != nil {
 		t.Fatal(err)
 	}
 	metrics := Metrics{}
-	for line := range strings.Lines(string(page)) {
+	for line := range strings.Lines(page.Body) {
 		name, text, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if value, err := strconv.ParseFloat(text, 64); err == nil {
 			metrics[name] = value

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -22,19 +21,15 @@ func (p *Proxy) CallTool(ctx context.Context, secret, tool string, arguments map
 		return "", err
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + secret}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	response, err := http.DefaultClient.Do(request)
+	response, err := Fetch(http.DefaultClient, request)
 	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil {
 		return "", err
 	}
 	var reply struct {
 		Result struct{ Content []struct{ Text string } }
 	}
-	if json.Unmarshal(body, &reply) != nil || len(reply.Result.Content) == 0 {
-		return "", fmt.Errorf("%s answered %s: %s", tool, response.Status, body)
+	if json.Unmarshal([]byte(response.Body), &reply) != nil || len(reply.Result.Content) == 0 {
+		return "", fmt.Errorf("%s answered %d: %s", tool, response.Status, response.Body)
 	}
 	return reply.Result.Content[0].Text, nil
 }

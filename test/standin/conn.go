@@ -78,6 +78,17 @@ func Saying(piece []byte) Peer {
 	}
 }
 
+// Expecting is a server that must answer: it fails the test if it is waited for when it has nothing to say.
+func Expecting(t testing.TB, server Peer) Peer {
+	return func(heard []byte) []byte {
+		said := server(heard)
+		if len(said) == 0 {
+			t.Fatal("the session waits for a reply that the server will never send")
+		}
+		return said
+	}
+}
+
 // Relaying is the peer at the other end of a real connection.
 func Relaying(t testing.TB, conn net.Conn) Peer {
 	buffer := make([]byte, 64<<10)

@@ -6,10 +6,10 @@ package testdb
 
 import (
 	"context"
-	"crypto/rand"
+	"fmt"
+	"math/rand/v2"
 	"net/url"
 	"os"
-	"strings"
 	"sync"
 	"testing"
 )
@@ -83,7 +83,7 @@ func (s *Server) FreshShop(t testing.TB) *Database {
 
 func (s *Server) reserveName(t testing.TB) string {
 	t.Helper()
-	name := "test_" + strings.ToLower(rand.Text()[:10])
+	name := fmt.Sprintf("test_%010x", rand.Int64N(1<<40)) // in hex, it can't hold a word that a test looks for
 	t.Cleanup(func() {
 		if err := s.engine.drop(context.WithoutCancel(t.Context()), s, name); err != nil {
 			t.Errorf("drop database %s: %v", name, err)

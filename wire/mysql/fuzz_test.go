@@ -74,7 +74,7 @@ func FuzzClient(f *testing.F) {
 	f.Fuzz(func(t *testing.T, mayWrite bool, script string) {
 		standin.CheckMemory(t, len(script), func() {
 			server, client := newModel(t), newClient(t, map[bool]byte{true: utf8mb4, false: latin1}[mayWrite], script)
-			upstream := &standin.Conn{Peer: server.speak}
+			upstream := &standin.Conn{Peer: standin.Expecting(t, server.hear)}
 			r.play(t, &standin.Gate{Statements: vocabulary, MayWrite: mayWrite}, client, nil, upstream)
 			server.hear(upstream.Unheard())
 			standin.CheckSecret(t, script, client.received)
@@ -87,7 +87,7 @@ func FuzzServer(f *testing.F) {
 	r := newRig("9.0.0")
 	for i, script := range conversations {
 		var answers []byte
-		upstream := &standin.Conn{Peer: standin.Recording(newModel(f).speak, &answers)}
+		upstream := &standin.Conn{Peer: standin.Recording(standin.Expecting(f, newModel(f).hear), &answers)}
 		r.play(f, &standin.Gate{Statements: vocabulary, MayWrite: true}, newClient(f, utf8mb4, script), nil, upstream)
 		f.Add(uint8(i), standin.Script(unframe(f, answers)...))
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // A model plays the server, with its prepared statements and transactions. It fails the test when it is sent
-// what the guard has refused, commits too many changes, or is waited for when it has nothing to say.
+// what the guard has refused, or commits too many changes.
 type model struct {
 	t        testing.TB
 	prepared map[uint32]*modelStatement
@@ -34,22 +34,16 @@ type modelStatement struct {
 
 func newModel(t testing.TB) *model { return &model{t: t, prepared: map[uint32]*modelStatement{}} }
 
-func (m *model) speak(heard []byte) []byte {
-	if m.hear(heard); len(m.said) == 0 {
-		m.t.Fatal("the session waits for a reply that the server will never send")
-	}
-	said := m.said
-	m.said = nil
-	return said
-}
-
-func (m *model) hear(heard []byte) {
+// hear gives what the server would send at once.
+func (m *model) hear(heard []byte) (said []byte) {
 	for len(heard) > 0 {
 		var command []byte
 		command, heard = nextPacket(m.t, heard, 0)
 		m.sequence = 1
 		m.handle(command[0], command[1:])
 	}
+	said, m.said = m.said, nil
+	return said
 }
 
 func (m *model) send(payload ...byte) {

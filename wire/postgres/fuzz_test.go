@@ -59,7 +59,7 @@ func FuzzClient(f *testing.F) {
 	f.Fuzz(func(t *testing.T, mayWrite bool, script string) {
 		standin.CheckMemory(t, len(script), func() {
 			server := newModel(t)
-			upstream := &standin.Conn{Peer: server.speak}
+			upstream := &standin.Conn{Peer: standin.Expecting(t, server.hear)}
 			received, _ := r.play(t, &standin.Gate{Statements: vocabulary, MayWrite: mayWrite}, script, nil, upstream)
 			server.hear(upstream.Unheard())
 			checkDecodes(t, received)
@@ -73,7 +73,7 @@ func FuzzServer(f *testing.F) {
 	r := newRig()
 	for i, script := range conversations {
 		var answers []byte
-		r.play(f, &standin.Gate{Statements: vocabulary, MayWrite: true}, script, nil, &standin.Conn{Peer: standin.Recording(newModel(f).speak, &answers)})
+		r.play(f, &standin.Gate{Statements: vocabulary, MayWrite: true}, script, nil, &standin.Conn{Peer: standin.Recording(standin.Expecting(f, newModel(f).hear), &answers)})
 		f.Add(uint8(i), asScript(f, answers))
 	}
 	f.Add(uint8(0), standin.Script("Sa\x00b\x00", "A\x00\x00\x00\x01a\x00b\x00", "ESFATAL\x00VFATAL\x00C57P01\x00Mbye\x00\x00"))

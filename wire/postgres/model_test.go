@@ -16,7 +16,7 @@ import (
 )
 
 // A model plays the server, with its rules for names, errors and transactions. It fails the test when it is sent
-// what the guard has refused, commits too many changes, or is waited for when it has nothing to say.
+// what the guard has refused, or commits too many changes.
 type model struct {
 	t                   testing.TB
 	statements, portals map[string]*modelPortal
@@ -24,7 +24,7 @@ type model struct {
 	// skipping says that an error makes it ignore all but Sync.
 	skipping, hasSavepoint, changedTooMany bool
 	// pending is sent at the next Flush, Sync or error.
-	pending, said []byte
+	pending []byte
 }
 
 type modelPortal struct {
@@ -41,16 +41,8 @@ func newModel(t testing.TB) *model {
 	return &model{t: t, statements: map[string]*modelPortal{}, portals: map[string]*modelPortal{}, status: 'I'}
 }
 
-func (m *model) speak(heard []byte) []byte {
-	if m.hear(heard); len(m.said) == 0 {
-		m.t.Fatal("the session waits for a reply that the server will never send")
-	}
-	said := m.said
-	m.said = nil
-	return said
-}
-
-func (m *model) hear(heard []byte) {
+// hear gives what the server would send at once.
+func (m *model) hear(heard []byte) (said []byte) {
 	for _, message := range unframe(m.t, heard) {
 		kind := message[0]
 		if m.skipping && kind != 'S' {
@@ -71,9 +63,10 @@ func (m *model) hear(heard []byte) {
 			m.send(&pgproto3.ReadyForQuery{TxStatus: m.status})
 		}
 		if failed != "" || kind == 'S' || kind == 'Q' || kind == 'H' {
-			m.said, m.pending = append(m.said, m.pending...), nil
+			said, m.pending = append(said, m.pending...), nil
 		}
 	}
+	return said
 }
 
 func (m *model) send(message pgproto3.BackendMessage) {
