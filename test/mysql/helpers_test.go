@@ -107,6 +107,21 @@ func (r rig) connect(t *testing.T, role string, options ...client.Option) sessio
 	return session{conn, t}
 }
 
+// connectDirectly goes past sqlward, with the framing that sqlward has.
+func (r rig) connectDirectly(t *testing.T) session {
+	t.Helper()
+	user, password := r.db.Login()
+	conn, err := client.Connect(r.db.Addr(), user, password, r.db.Name, func(conn *client.Conn) error {
+		conn.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_DEPRECATE_EOF)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return session{conn, t}
+}
+
 // run uses the binary protocol if there are arguments.
 func (s session) run(sql string, args ...any) *mysql.Result {
 	s.t.Helper()
@@ -225,7 +240,7 @@ func endless() (sql, name string) {
 func (r rig) isRunning(t *testing.T, name string) bool {
 	t.Helper()
 	return r.db.Value(t, "SELECT count(*) FROM information_schema.processlist WHERE id <> connection_id() AND db = database() "+
-		"AND info NOT LIKE '%processlist%' AND info LIKE '%"+name+"%'") != "0"
+		"AND info NOT LIKE '%processlist%' AND info NOT LIKE 'EXPLAIN%' AND info LIKE '%"+name+"%'") != "0"
 }
 
 // begin starts a statement, and waits until the server runs it.

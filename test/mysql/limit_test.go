@@ -28,7 +28,7 @@ func TestLimitsStopTheWorkUpstream(t *testing.T) {
 }
 
 func TestTimeLimit(t *testing.T) {
-	each(t, setup{limits: "time: 1s"}, func(t *testing.T, r rig) {
+	each(t, setup{limits: "time: 2s"}, func(t *testing.T, r rig) {
 		sql, name := endless()
 		s := r.connect(t, "writer")
 		s.refuses("time_limit", sql)
@@ -49,11 +49,14 @@ func TestTimeLimit(t *testing.T) {
 }
 
 func TestClientThatStopsReadingIsCutOff(t *testing.T) {
-	each(t, setup{limits: "rows: 100000000, bytes: 100GiB, time: 1s, connections: 1"}, func(t *testing.T, r rig) {
+	each(t, setup{limits: "rows: 100000000, bytes: 100GiB, time: 2s, connections: 1"}, func(t *testing.T, r rig) {
 		r.connect(t, "analyst").send(mysql.COM_QUERY, []byte("SELECT repeat('x', 10000) AS unread FROM n a, n b, n c")...)
 		r.AwaitAudit(t, func(record harness.Record) bool { return record.Rows > 0 })
 		r.awaitStopped(t, "unread")
-		r.connect(t, "analyst").answers()
+		harness.Eventually(t, "its connection is free", func() bool {
+			conn, err := r.dial("analyst", harness.Secret("analyst"), "")
+			return err == nil && conn.Close() == nil
+		})
 	})
 }
 

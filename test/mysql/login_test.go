@@ -136,6 +136,18 @@ func TestClientCharsets(t *testing.T) {
 	})
 }
 
+func TestALoginsNamesAreInTheClientsCharset(t *testing.T) {
+	server := testdb.Get(t, testdb.MariaDB)
+	home := server.Empty(t)
+	other := home.Name + "_café"
+	home.Exec(t, schema+"CREATE DATABASE "+other+"; CREATE TABLE "+other+".menu (id int)")
+	t.Cleanup(func() { home.Exec(t, "DROP DATABASE "+other) })
+	r := rig{harness.Start(t, harness.Options{
+		Config: strings.Replace(policy, `"!vault"`, other+".menu", 1), Upstream: home.URL(), Vars: map[string]string{"SENSITIVE": "", "LIMITS": ""},
+	}), server.Database(home.Name + "_caf\xe9")}
+	r.connect(t, "analyst", collation("latin1_swedish_ci")).want(r.db.Name, "SELECT database()")
+}
+
 func TestCommandLineClientsWithEitherMethod(t *testing.T) {
 	r := start(t, testdb.Get(t, testdb.MariaDB), setup{})
 	host, port, _ := net.SplitHostPort(r.WireAddr)

@@ -51,7 +51,7 @@ func TestMasksByType(t *testing.T) {
 		s := r.connect(t, "analyst")
 		result := s.run("SELECT * FROM typed")
 		got := render(result)
-		if !want.MatchString(got) || strings.Contains(got, "77700") {
+		if !want.MatchString(got) || strings.Contains(got, "777002|9|") || strings.Contains(got, "|18446744073709551615|") {
 			t.Errorf("got %s", got)
 		}
 		for i := range cases {

@@ -22,7 +22,7 @@ func TestReturningCountsTowardTheChangeLimit(t *testing.T) {
 }
 
 func TestADriversLongerTimeoutLeavesTheRolesLimit(t *testing.T) {
-	s := start(t, testdb.Get(t, testdb.MariaDB), setup{limits: "time: 1s"}).connect(t, "analyst")
+	s := start(t, testdb.Get(t, testdb.MariaDB), setup{limits: "time: 2s"}).connect(t, "analyst")
 	sql, _ := endless()
 	s.want("1", "SET STATEMENT max_statement_time=600 FOR SELECT 1")
 	s.refuses("time_limit", "SET STATEMENT max_statement_time=600 FOR "+sql)

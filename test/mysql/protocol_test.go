@@ -1,9 +1,7 @@
 package mysql_test
 
 import (
-	"encoding/binary"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -199,98 +197,41 @@ func TestResetKeepsTheProxysSettings(t *testing.T) {
 	})
 }
 
-// byHand is a prepared statement whose packets the test writes itself.
-type byHand struct {
-	session
-	id []byte
-}
-
-func (s session) prepareByHand(sql string) byHand {
-	s.t.Helper()
-	statement, err := s.Prepare(sql)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	return byHand{s, binary.LittleEndian.AppendUint32(nil, statement.ID)}
-}
-
-// longData adds to the first parameter.
-func (p byHand) longData(piece string) {
-	p.t.Helper()
-	p.send(mysql.COM_STMT_SEND_LONG_DATA, slices.Concat(p.id, []byte{0, 0}, []byte(piece))...)
-}
-
-func (p byHand) execute(flags byte, params ...byte) error {
-	p.t.Helper()
-	p.send(mysql.COM_STMT_EXECUTE, slices.Concat(p.id, []byte{flags, 1, 0, 0, 0}, params)...)
-	return p.outcome()
-}
-
-func TestLongData(t *testing.T) {
-	each(t, setup{schema: "CREATE TABLE notes (body longtext, id int)"}, func(t *testing.T, r rig) {
-		insert := r.connect(t, "writer").prepareByHand("INSERT INTO notes VALUES (?, ?)")
-		piece := strings.Repeat("é", 1<<20)
-		insert.longData("dropped")
-		if err := insert.command(mysql.COM_STMT_RESET, insert.id...); err != nil {
-			t.Fatal(err)
-		}
-		insert.longData(piece)
-		insert.longData(piece)
-		if err := insert.execute(0, 0, 1, mysql.MYSQL_TYPE_STRING, 0, mysql.MYSQL_TYPE_TINY, 0, 1); err != nil {
-			t.Fatal(err)
-		}
-		// The types are not sent again, and the long value is gone.
-		if err := insert.execute(0, 0, 0, 1, 'x', 2); err != nil {
-			t.Fatal(err)
-		}
-		r.stored(t, fmt.Sprint(2<<20, ",1"), "SELECT group_concat(char_length(body) ORDER BY id) FROM notes")
-
-		for range 33 {
-			insert.longData(piece)
-		}
-		wantRefusal(t, insert.execute(0, 0, 0, 3), "unparsable")
-		wantError(t, insert.execute(0, 0, 0, 200), mysql.ER_MALFORMED_PACKET)
-		r.stored(t, "2", "SELECT count(*) FROM notes")
-	})
-}
-
-func TestAParameterThatTheServerDoesNotDescribe(t *testing.T) {
-	each(t, setup{}, func(t *testing.T, r rig) {
-		r.connect(t, "analyst").want("7", "SELECT * FROM (SELECT i FROM n WHERE i = ? ORDER BY i, ?) x", 7, "a")
-	})
-}
-
-func TestMariaDBsNameForTheLatestStatement(t *testing.T) {
-	each(t, setup{}, func(t *testing.T, r rig) {
-		user, password := r.db.Login()
-		conn, err := rig{Proxy: &harness.Proxy{WireAddr: r.db.Addr()}}.dial(user, password, r.db.Name, func(conn *client.Conn) error {
-			conn.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES | mysql.CLIENT_DEPRECATE_EOF)
-			return nil
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer conn.Close()
-		for _, s := range []session{{conn, t}, r.connect(t, "analyst")} {
-			latest := byHand{s, []byte{0xff, 0xff, 0xff, 0xff}}
-			s.prepareByHand("SELECT 1")
-			if err := latest.execute(0); (err == nil) != r.isMariaDB() {
-				t.Errorf("got %v", err)
+// PHP's mysqli can be told to fail a statement whose status says that it used no index.
+func TestAStatusTellsOfTheClientsOwnStatement(t *testing.T) {
+	each(t, setup{schema: "CREATE TRIGGER counted BEFORE UPDATE ON people FOR EACH ROW SET NEW.name = 'x'"}, func(t *testing.T, r rig) {
+		answers := func(s session) (flags [][]bool) {
+			for _, sql := range []string{
+				"SELECT max(v) FROM n", "SELECT v FROM n WHERE i = 1", "UPDATE n SET v = (SELECT max(length(name)) FROM people) WHERE i = 1",
+				"SELECT max(v) FROM n", "SET SESSION TRANSACTION READ WRITE", "BEGIN", "UPDATE people SET name = 'y' WHERE id = 1", "ROLLBACK",
+			} {
+				flags = append(flags, s.indexFlags(sql))
 			}
-			_, _ = s.Prepare("SELECT FROM")
-			wantError(t, latest.execute(0), mysql.ER_UNKNOWN_STMT_HANDLER)
+			return flags
+		}
+		if got, want := fmt.Sprint(answers(r.connect(t, "writer"))), fmt.Sprint(answers(r.connectDirectly(t))); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	})
 }
 
-func TestCursorsAreAnsweredInFull(t *testing.T) {
-	const readOnlyCursor = 1
-	each(t, setup{limits: "rows: 100"}, func(t *testing.T, r rig) {
-		p := r.connect(t, "analyst").prepareByHand("SELECT i FROM n")
-		wantRefusal(t, p.execute(readOnlyCursor), "row_limit")
-		wantError(t, p.command(mysql.COM_STMT_FETCH, append(p.id, 10, 0, 0, 0)...), mysql.ER_STMT_HAS_NO_OPEN_CURSOR)
-		p.answers()
-	})
+// indexFlags says of each OK or EOF in an answer whether it reports that no index was used.
+func (s session) indexFlags(sql string) (flags []bool) {
+	s.t.Helper()
+	for s.send(mysql.COM_QUERY, []byte(sql)...); len(flags) < 2; {
+		packet, err := s.ReadPacket()
+		if err != nil || packet[0] == mysql.ERR_HEADER {
+			s.t.Fatalf("%s: %q, %v", sql, packet, err)
+		}
+		const statusAt = 3 // in an EOF, and in an OK with small counts
+		if packet[0] == mysql.EOF_HEADER || packet[0] == mysql.OK_HEADER {
+			flags = append(flags, uint16(packet[statusAt])&mysql.SERVER_STATUS_NO_INDEX_USED != 0)
+		}
+		if packet[0] == mysql.OK_HEADER {
+			break
+		}
+	}
+	return flags
 }
 
 func TestFoundRowsIsTheClientsChoice(t *testing.T) {

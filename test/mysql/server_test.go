@@ -72,13 +72,7 @@ func testLostCommit(t *testing.T, server *testdb.Server) {
 	s.run("BEGIN")
 	s.run("UPDATE n SET v = 1 WHERE i = 1")
 
-	user, password := r.db.Login()
-	admin, err := rig{Proxy: &harness.Proxy{WireAddr: r.db.Addr()}}.dial(user, password, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer admin.Close()
-	session{admin, t}.run("FLUSH TABLES WITH READ LOCK") // holds every commit up
+	r.connectDirectly(t).run("FLUSH TABLES WITH READ LOCK") // holds every commit up until the test ends
 	r.begin(s, "COMMIT", "COMMIT")
 	r.db.Exec(t, "KILL "+id)
 	if _, message := errorPacket(t, s.outcome()); !strings.Contains(message, "the outcome is unknown") {

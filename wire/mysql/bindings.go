@@ -32,10 +32,22 @@ type boundValue struct {
 	null, long bool
 }
 
-// isParamType leaves out the types whose width the servers disagree on, which no driver sends.
+// paramCode replaces a type that the protocol has, but that a server would read in another way, with one that is encoded alike.
+func paramCode(code byte) byte {
+	switch code {
+	case mysql.MYSQL_TYPE_YEAR:
+		return mysql.MYSQL_TYPE_SHORT
+	case mysql.MYSQL_TYPE_INT24:
+		return mysql.MYSQL_TYPE_LONG
+	case mysql.MYSQL_TYPE_BIT, mysql.MYSQL_TYPE_GEOMETRY, mysql.MYSQL_TYPE_VECTOR:
+		return mysql.MYSQL_TYPE_BLOB
+	}
+	return code
+}
+
+// isParamType leaves out the types that only servers use.
 func (t valueType) isParamType() bool {
-	return t.code <= mysql.MYSQL_TYPE_DATETIME && t.code != mysql.MYSQL_TYPE_INT24 || t.isString() ||
-		t.code == mysql.MYSQL_TYPE_NEWDECIMAL || t.code == mysql.MYSQL_TYPE_JSON
+	return t.code <= mysql.MYSQL_TYPE_DATETIME || t.isString() || t.code == mysql.MYSQL_TYPE_NEWDECIMAL || t.code == mysql.MYSQL_TYPE_JSON
 }
 
 func (t valueType) isTemporal() bool {
@@ -51,7 +63,7 @@ func (b *bindings) bind(fields *reader, input textCode) bool {
 	if fields.uint(1) != 0 {
 		b.types = b.types[:0]
 		for range b.count {
-			b.types = append(b.types, valueType{byte(fields.uint(1)), fields.uint(1)&unsignedParam != 0})
+			b.types = append(b.types, valueType{paramCode(byte(fields.uint(1))), fields.uint(1)&unsignedParam != 0})
 		}
 	}
 	if fields.overrun || len(b.types) != b.count {
@@ -68,7 +80,7 @@ func (b *bindings) bind(fields *reader, input textCode) bool {
 		case !v.long && !v.null:
 			v.bytes = t.read(fields)
 		}
-		if t.isString() && !t.isBlob() {
+		if t.isString() && !t.isBlob() || t.code == mysql.MYSQL_TYPE_JSON {
 			v.bytes = input.decode(v.bytes)
 		}
 		if v.long {

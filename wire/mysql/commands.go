@@ -34,7 +34,7 @@ func (s *session) setOption(body []byte) error {
 		return errMalformed
 	}
 	s.hello.multiStatements = option == mysql.MYSQL_OPTION_MULTI_STATEMENTS_ON
-	s.replyEnding(ending{afterRows: true}, 0)
+	s.replyEnding(ending{afterRows: true})
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -20,6 +21,9 @@ const (
 	errMariaDBCheckFailed = 4025
 	errIdleTooLong        = 4031
 )
+
+// maxMessage is the protocol's bound on the bytes of an error's text.
+const maxMessage = 511
 
 const (
 	generalState     = mysql.DEFAULT_MYSQL_STATE
@@ -99,7 +103,26 @@ func decodeError(payload []byte) error {
 }
 
 func (e *serverError) encode() []byte {
-	return append(appendUint([]byte{mysql.ERR_HEADER}, uint64(e.number), 2), "#"+e.state+e.message...)
+	return append(appendUint([]byte{mysql.ERR_HEADER}, uint64(e.number), 2), "#"+e.state+fitMessage(e.message)...)
+}
+
+// fitMessage leaves out the middle of a long message, since its end says what to do, or what became of a write.
+func fitMessage(message string) string {
+	const gap = " ... "
+	if len(message) <= maxMessage {
+		return message
+	}
+	head := (maxMessage - len(gap)) / 2
+	tail := len(message) - head
+	for range utf8.UTFMax - 1 {
+		if !utf8.RuneStart(message[head]) {
+			head--
+		}
+		if !utf8.RuneStart(message[tail]) {
+			tail++
+		}
+	}
+	return message[:head] + gap + message[tail:]
 }
 
 func (e *serverError) interrupted() bool {

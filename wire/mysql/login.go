@@ -25,6 +25,8 @@ const capabilities = mysql.CLIENT_LONG_PASSWORD | mysql.CLIENT_FOUND_ROWS | mysq
 
 const (
 	maxLoginPacket = 64 << 10
+	// answerCollation is the place of the collation in a client's first answer.
+	answerCollation = 8
 	// firstID keeps the numbers in greetings apart from the server's own, since KILL QUERY takes both.
 	firstID = 1 << 30
 )
@@ -56,9 +58,10 @@ type handshake struct {
 	// extendedTypes says that they are offered, and after the client's answer that it took them.
 	extendedTypes bool
 
-	hello  hello
-	salt   []byte
-	secret string
+	hello            hello
+	names            textCode
+	salt             []byte
+	secret, database string
 	// received is the client's last packet, and unread what go-mysql has yet to take of it.
 	received, unread []byte
 }
@@ -148,8 +151,9 @@ func (h *handshake) GetCredential(user string) (server.Credential, bool, error) 
 	if h.certificate != nil && !h.secured {
 		return server.Credential{}, false, errTLSRequired
 	}
+	h.names = textCode{charsetOf(uint16(h.received[headerSize+answerCollation])) == latin1}
 	var known bool
-	if h.secret, known = h.gate.Secret(user); !known {
+	if h.secret, known = h.gate.Secret(h.decode(user)); !known {
 		h.secret = rand.Text()
 	}
 	method := mysql.AUTH_NATIVE_PASSWORD
@@ -168,7 +172,7 @@ func (*handshake) Validate(method string) bool {
 // always takes its fast path, and needs neither a cache, TLS nor an RSA key.
 func (h *handshake) Authenticate(c *server.Conn, method string, proof []byte) error {
 	err := h.check(c, method, proof)
-	if refusal := h.gate.Pace(c.GetUser(), err == nil); refusal != nil {
+	if refusal := h.gate.Pace(h.decode(c.GetUser()), err == nil); refusal != nil {
 		return mysql.NewError(mysql.ER_CON_COUNT_ERROR, refusal.Error())
 	}
 	if err != nil || method != mysql.AUTH_CACHING_SHA2_PASSWORD {
@@ -184,8 +188,8 @@ func (h *handshake) check(c *server.Conn, method string, proof []byte) (err erro
 		}
 		return nil
 	}
-	if len(proof) == 0 {
-		// A client that prefers another method than the greeting's waits to be asked for it.
+	if firstAnswer := h.received[headerSize-1] == 1; len(proof) == 0 && firstAnswer && c.HasCapability(mysql.CLIENT_PLUGIN_AUTH) {
+		// A client that prefers another method than the greeting's waits to be asked for it. None may be asked twice.
 		request := append(append(make([]byte, headerSize), mysql.EOF_HEADER), method+"\x00"+string(h.salt)+"\x00"...)
 		if err := c.WritePacket(request); err != nil {
 			return err
@@ -199,20 +203,27 @@ func (h *handshake) check(c *server.Conn, method string, proof []byte) (err erro
 
 // UseDB notes the database that the client asked for.
 func (h *handshake) UseDB(database string) error {
-	h.hello.login.Database = database
+	h.database = database
 	return nil
 }
+
+func (h *handshake) loginOf(c *server.Conn) wire.Login {
+	return wire.Login{User: h.decode(c.GetUser()), Database: h.decode(h.database), Application: h.decode(c.Attributes()["program_name"])}
+}
+
+// decode reads a name in the character set of the client's first answer.
+func (h *handshake) decode(name string) string { return string(h.names.decode([]byte(name))) }
 
 // OnAuthFailure records a wrong secret, but not a client that only looked at the port.
 func (h *handshake) OnAuthFailure(c *server.Conn, err error) {
 	if denied, ok := errors.AsType[*mysql.MyError](err); ok && denied.Code == mysql.ER_ACCESS_DENIED_ERROR {
-		h.gate.Reject(wire.Login{User: c.GetUser(), Application: c.Attributes()["program_name"]}, "the role or its secret is wrong")
+		h.gate.Reject(h.loginOf(c), "the role or its secret is wrong")
 	}
 }
 
 // OnAuthSuccess asks for the client to be admitted.
 func (h *handshake) OnAuthSuccess(c *server.Conn) error {
-	h.hello.login.User, h.hello.login.Application = c.GetUser(), c.Attributes()["program_name"]
+	h.hello.login = h.loginOf(c)
 	h.hello.options = Options{
 		FoundRows: c.HasCapability(mysql.CLIENT_FOUND_ROWS), IgnoreSpace: c.HasCapability(mysql.CLIENT_IGNORE_SPACE), ExtendedTypes: h.extendedTypes,
 	}

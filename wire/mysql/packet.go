@@ -135,29 +135,35 @@ func appendUint(out []byte, value uint64, size int) []byte {
 	return binary.LittleEndian.AppendUint64(out, value)[:len(out)+size]
 }
 
-// An ending is the OK or EOF packet that closes an answer. It gets the session's status when it is sent.
+// statementFlags are the part of a status that tells of one statement. The rest tells of the session.
+const statementFlags = mysql.SERVER_STATUS_NO_GOOD_INDEX_USED | mysql.SERVER_STATUS_NO_INDEX_USED | mysql.SERVER_STATUS_DB_DROPPED |
+	mysql.SERVER_STATUS_METADATA_CHANGED | mysql.SERVER_QUERY_WAS_SLOW
+
+// An ending is the OK or EOF packet that closes an answer or its description. It gets the session's status when it is sent.
 type ending struct {
 	afterRows          bool
 	affected, insertID uint64
-	warnings           uint16
+	warnings, flags    uint16
 	// info is a length-encoded remark, such as "Rows matched: 1  Changed: 1  Warnings: 0".
 	info string
 }
 
-func decodeEnding(p packet) (end ending, status uint16) {
+func decodeEnding(p packet) (end ending, sessionStatus uint16) {
 	fields := reader{rest: p.payload[1:]}
+	var status uint16
 	if end.afterRows = p.isEOF(); end.afterRows {
-		end.warnings = uint16(fields.uint(2))
-		return end, uint16(fields.uint(2))
+		end.warnings, status = uint16(fields.uint(2)), uint16(fields.uint(2))
+	} else {
+		end.affected, end.insertID = fields.length(), fields.length()
+		status, end.warnings = uint16(fields.uint(2)), uint16(fields.uint(2))
+		end.info = string(fields.rest)
 	}
-	end.affected, end.insertID = fields.length(), fields.length()
-	status = uint16(fields.uint(2))
-	end.warnings = uint16(fields.uint(2))
-	end.info = string(fields.rest)
-	return end, status
+	end.flags = status & statementFlags
+	return end, status &^ statementFlags
 }
 
-func (e ending) encode(out []byte, status uint16) []byte {
+func (e ending) encode(out []byte, sessionStatus uint16) []byte {
+	status := sessionStatus | e.flags
 	if e.afterRows {
 		return appendUint(appendUint(append(out, mysql.EOF_HEADER), uint64(e.warnings), 2), uint64(status), 2)
 	}

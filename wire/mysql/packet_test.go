@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -19,6 +20,7 @@ func TestPacketsSurviveFraming(t *testing.T) {
 	go func() {
 		defer far.Close()
 		to := wire.NewStream(far)
+		to.WriteTimeout = time.Minute
 		for _, size := range sizes {
 			if writePacket(to, 255, content[:size]); to.Flush() != nil {
 				return

@@ -146,12 +146,8 @@ func (s *session) execute(ctx context.Context, command packet) error {
 		return err
 	}
 	defer s.unbind(p)
-	if command.cutShort() || p.oversize > 0 {
-		return s.refuseUnjudged(p.text, wire.TooLong("a list of parameters", max(command.size, p.oversize), wire.MaxParamBytes))
-	}
-	fields.take(5) // the request for a cursor, which a server may ignore, and the number of runs, which is always one
-	if !p.bind(&fields, s.input) {
-		return errMalformed
+	if err := s.bindValues(p, command, &fields); err != nil {
+		return err
 	}
 	r, err := s.judge(ctx, wire.Request{SQL: p.text, SearchPath: p.database, Params: p.params, Previous: p.judged})
 	if err != nil {
@@ -161,6 +157,21 @@ func (s *session) execute(ctx context.Context, command packet) error {
 		p.judged = r.statement
 	}
 	return s.answer(ctx, &r, false)
+}
+
+// bindValues reads even the values that it refuses, since a client does not send their types again.
+func (s *session) bindValues(p *prepared, command packet, fields *reader) error {
+	if command.cutShort() {
+		p.types = nil // it may have had others
+	}
+	fields.take(5) // the request for a cursor, which a server may ignore, and the number of runs, which is always one
+	switch wellFormed := p.bind(fields, s.input); {
+	case command.cutShort() || p.oversize > 0:
+		return s.refuseUnjudged(p.text, wire.TooLong("a list of parameters", max(command.size, p.oversize), wire.MaxParamBytes))
+	case !wellFormed:
+		return errMalformed
+	}
+	return nil
 }
 
 // sendExecute runs a statement of the server's with the values bound to p.
@@ -215,6 +226,13 @@ func (s *session) resetStatement(body []byte) error {
 		s.unbind(p)
 	}
 	return s.acknowledge(err)
+}
+
+func (s *session) fetch(body []byte) error {
+	if _, err := s.statementIn(&reader{rest: body}); err != nil {
+		return err
+	}
+	return newError(mysql.ER_STMT_HAS_NO_OPEN_CURSOR, "the statement has no open cursor: sqlward sends all its rows when it is executed")
 }
 
 // closeStatement has no answer. The server hears of it with the next command, which saves a write.

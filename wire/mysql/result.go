@@ -31,14 +31,14 @@ func (s *session) relay(ctx context.Context, r *run) (end ending, err error) {
 	}
 	end, hasRows, err := s.receiveStart(r.prepared != nil)
 	if hasRows {
-		end, err = s.relayRows(ctx, r)
+		end, err = s.relayRows(ctx, r, end.flags)
 	}
 	s.noteDiagnostics(r.order, end, err)
 	return end, s.settle(r, began, err)
 }
 
 // relayRows has the guard check the description of the rows, and then masks, counts and relays each.
-func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
+func (s *session) relayRows(ctx context.Context, r *run, flags uint16) (ending, error) {
 	filter, err := r.statement.Filter(ctx, s.rows.fields)
 	if err != nil {
 		return ending{}, s.abandon(err)
@@ -46,8 +46,11 @@ func (s *session) relayRows(ctx context.Context, r *run) (ending, error) {
 	if r.correction != nil {
 		filter.Masks = []wire.Mask{r.correction}
 	}
+	if r.order.Lists {
+		flags = 0 // they may be those of hidden rows
+	}
 	s.rows.useMasks(filter)
-	s.describe()
+	s.describe(flags)
 	limits := s.terms.Limits
 	for {
 		p, err := s.receive()
@@ -119,14 +122,14 @@ func (s *session) appendRow(out []byte, r *run, row []byte) ([]byte, error) {
 }
 
 // describe sends the client the start of a result.
-func (s *session) describe() {
+func (s *session) describe(flags uint16) {
 	s.scratch = mysql.AppendLengthEncodedInteger(s.scratch[:0], uint64(len(s.rows.columns)))
 	s.reply(s.scratch)
 	for i := range s.rows.columns {
 		s.scratch = s.rows.appendDefinition(s.scratch[:0], i, s.terms.MarkMasks)
 		s.reply(s.scratch)
 	}
-	s.replyEnding(ending{afterRows: true}, 0)
+	s.replyEnding(ending{afterRows: true, flags: flags})
 }
 
 // abandon stops the statement upstream and drops the rest of its rows. It returns the reason, unless the session broke.

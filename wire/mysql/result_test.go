@@ -42,8 +42,8 @@ func BenchmarkRelayingMaskedRows(b *testing.B) {
 			answer = ending{afterRows: true}.encode(appendHeader(answer, 5, 0), 0)
 			s.client, s.server = wire.NewStream(&drain{}), wire.NewStream(&standin.Conn{Peer: func([]byte) []byte { return answer }})
 			for b.Loop() {
-				r := run{statement: redactsThird{}}
-				if _, err := s.relayRows(b.Context(), &r); err != nil || r.meter.Rows != count {
+				r := run{statement: redactsThird{}, order: &wire.Order{}}
+				if _, err := s.relayRows(b.Context(), &r, 0); err != nil || r.meter.Rows != count {
 					b.Fatalf("%d rows, and %v", r.meter.Rows, err)
 				}
 			}

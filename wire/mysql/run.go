@@ -67,11 +67,10 @@ func (s *session) answer(ctx context.Context, r *run, more bool) error {
 	if err != nil {
 		return err
 	}
-	var flags uint16
 	if more {
-		flags = mysql.SERVER_MORE_RESULTS_EXISTS
+		end.flags |= mysql.SERVER_MORE_RESULTS_EXISTS
 	}
-	s.replyEnding(end, flags)
+	s.replyEnding(end)
 	return nil
 }
 
@@ -142,7 +141,7 @@ func (s *session) list(ctx context.Context, r *run) (ending, error) {
 	}
 	end, err := s.relay(ctx, r)
 	if !endsSession(err) {
-		end.warnings = 0
+		end = ending{afterRows: end.afterRows} // its warnings and flags may be those of hidden rows
 		err = firstBreakdown(err, mustWork(s.own("SET sql_select_limit = "+limit[0])))
 	}
 	if !endsSession(err) {

@@ -175,7 +175,7 @@ func (s *session) dispatch(ctx context.Context, command packet) error {
 	case mysql.COM_STMT_RESET:
 		return s.resetStatement(body)
 	case mysql.COM_STMT_FETCH:
-		return newError(mysql.ER_STMT_HAS_NO_OPEN_CURSOR, "the statement has no open cursor: sqlward sends all its rows when it is executed")
+		return s.fetch(body)
 	case mysql.COM_FIELD_LIST:
 		return s.listFields(ctx, body)
 	case mysql.COM_PING:
@@ -200,15 +200,15 @@ func (s *session) refuseUnjudged(text string, refusal *wire.Refusal) error {
 // reply queues a packet for the client.
 func (s *session) reply(payload []byte) { s.sequence = writePacket(s.client, s.sequence, payload) }
 
-func (s *session) replyEnding(end ending, more uint16) {
-	s.scratch = end.encode(s.scratch[:0], s.status|more)
+func (s *session) replyEnding(end ending) {
+	s.scratch = end.encode(s.scratch[:0], s.status)
 	s.reply(s.scratch)
 }
 
 // acknowledge sends OK, unless there is an error.
 func (s *session) acknowledge(err error) error {
 	if err == nil {
-		s.replyEnding(ending{}, 0)
+		s.replyEnding(ending{})
 	}
 	return err
 }

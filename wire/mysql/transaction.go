@@ -37,7 +37,7 @@ func accessFor(writes bool) accessMode {
 type transaction struct {
 	// isSetUp is false while the session still has the server's defaults.
 	isSetUp bool
-	// status is the one that the server last reported.
+	// status is the one that the server last reported, without its statementFlags.
 	status uint16
 	// access is the mode in which the server would begin the next transaction.
 	access accessMode

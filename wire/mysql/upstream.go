@@ -41,7 +41,7 @@ func (s *session) receive() (packet, error) {
 	return p, nil
 }
 
-// receiveStart reads an answer up to its rows, which s.rows then describes. If there are none, it gives the ending.
+// receiveStart reads an answer up to its rows, which s.rows then describes. It gives the ending of that description, or of an answer without rows.
 func (s *session) receiveStart(binary bool) (end ending, hasRows bool, err error) {
 	p, err := s.receive()
 	if err != nil {
@@ -62,6 +62,7 @@ func (s *session) receiveStart(binary bool) (end ending, hasRows bool, err error
 			return end, false, err
 		}
 		if p.isEOF() && uint64(len(s.rows.columns)) == count {
+			end, _ = decodeEnding(p)
 			return end, true, nil
 		}
 		if !s.rows.add(p.payload, s.output, s.hello.options.ExtendedTypes) {

@@ -84,7 +84,7 @@ func (s *session) showWarnings(ctx context.Context, r *run) (ending, error) {
 		scrub(list.rows)
 	}
 	s.rows.binary = r.prepared != nil
-	s.describe()
+	s.describe(0)
 	for _, row := range list.rows {
 		s.scratch = s.rows.encode(s.scratch[:0], row)
 		if refusal := r.meter.AddRow(s.terms.Limits, len(s.scratch)); refusal != nil {
