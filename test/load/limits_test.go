@@ -80,7 +80,7 @@ func sqlExcesses() map[string]excess {
 		"joins":      {send: statement("SELECT 1 FROM notes " + list(deep, " ", "CROSS JOIN notes n%d")), want: "unparsable"},
 		"analysis":   {send: statement(groupedByAll(5000)), want: "too complex", taken: cost{cpu: time.Second}},
 		"parameters": {send: insertParam(300 * mib), want: "64 MiB", taken: cost{cpu: time.Second, peak: 288 * mib}},
-		"prepared":   {send: prepareMany(10_002, ""), want: "may keep 10000", taken: cost{cpu: 3 * time.Second, peak: 16 * mib}},
+		"prepared":   {send: prepareMany(10_001, ""), want: "may keep 10000", taken: cost{cpu: 3 * time.Second, peak: 16 * mib}},
 		"prepared text": {
 			send: prepareMany(70, strings.Repeat("x", mib-100)), want: "64 MiB of text", taken: cost{cpu: 3 * time.Second, peak: 192 * mib},
 		},

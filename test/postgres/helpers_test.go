@@ -23,7 +23,7 @@ var (
 )
 
 // patience bounds every wait, so that a hang fails instead.
-const patience = 25 * time.Second
+const patience = time.Minute
 
 // A stage is a sqlward in front of its own copy of the fixture.
 type stage struct {

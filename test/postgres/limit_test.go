@@ -8,6 +8,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sqlward/sqlward/test/harness"
 )
 
 func TestRowAndByteLimitsStopTheWorkUpstream(t *testing.T) {
@@ -49,7 +51,7 @@ func TestTimeLimit(t *testing.T) {
 		c.refuses(t, "INSERT INTO notes SELECT 1, pg_sleep(600)::text", "time_limit")
 
 		c.run(t, "BEGIN")
-		c.run(t, "DECLARE slow CURSOR FOR SELECT pg_sleep(0.3) FROM generate_series(1, 100)")
+		c.run(t, "DECLARE slow CURSOR FOR SELECT pg_sleep(0.6) FROM generate_series(1, 100)")
 		var err error
 		for pages := 0; err == nil && pages < 5; pages++ {
 			_, err = c.try(t, "FETCH 1 FROM slow")
@@ -70,16 +72,18 @@ func TestAClientThatStopsReadingIsDropped(t *testing.T) {
 		frontend := s.connect(t, "hasty").Frontend()
 		frontend.Send(&pgproto3.Query{String: "SELECT repeat('x', 10000), generate_series(1, 100000000000) AS unread"})
 		_ = frontend.Flush()
-		s.awaitRunning(t, "unread", "1")
+		s.AwaitAudit(t, func(r harness.Record) bool { return strings.HasSuffix(r.Statement, "unread") })
 		s.awaitRunning(t, "unread", "0")
 	})
 }
 
 func TestAnIdleTransactionIsEnded(t *testing.T) {
 	onEach(t, "", func(t *testing.T, s stage) {
-		idle, inBlock, unsynced := s.connect(t, "reader"), s.connect(t, "hasty"), s.connect(t, "hasty")
-		inBlock.run(t, "BEGIN")
-		inBlock.run(t, "INSERT INTO notes VALUES (1, 'lost')")
+		idle, inBlock, unsynced := s.connect(t, "reader"), s.connect(t, "forgetful"), s.connect(t, "forgetful")
+		// Sent together, they leave no pause that could pass for the idleness.
+		inBlock.Frontend().Send(&pgproto3.Query{String: "BEGIN"})
+		inBlock.Frontend().Send(&pgproto3.Query{String: "INSERT INTO notes VALUES (1, 'lost')"})
+		_ = inBlock.Frontend().Flush()
 		pipeline := unsynced.Frontend()
 		pipeline.Send(&pgproto3.Parse{Query: "INSERT INTO notes VALUES (2, 'lost')"})
 		pipeline.Send(&pgproto3.Bind{})

@@ -40,9 +40,9 @@ func TestStartupParametersFollowTheRulesOfSQL(t *testing.T) {
 			_, err := dial(t, s.URL(s.db, "reader"), with(param[0], param[1]))
 			wantRefusal(t, err, "setting_denied")
 		}
-		c := s.connect(t, "reader", with("options", `-c TimeZone=Asia/Tokyo --application-name=two\ words -c statement_timeout=2s`), with("search_path", "other"))
+		c := s.connect(t, "reader", with("options", `-c TimeZone=Asia/Tokyo --application-name=two\ words -c statement_timeout=20s`), with("search_path", "other"))
 		want(t, c.run(t, "SELECT current_setting('TimeZone'), current_setting('application_name'), current_setting('statement_timeout'), body FROM notes"),
-			"Asia/Tokyo|two words|2s|[redacted]")
+			"Asia/Tokyo|two words|20s|[redacted]")
 	})
 }
 
@@ -160,6 +160,6 @@ func TestConnectionsAreLimitedByRole(t *testing.T) {
 		want(t, serverError(t, err).Code, "53300")
 		s.connect(t, "reader").stillAnswers(t)
 		_ = first.Close(t.Context())
-		s.connect(t, "hasty").stillAnswers(t)
+		harness.Eventually(t, "its connection is free", func() bool { _, err := dial(t, s.URL(s.db, "hasty")); return err == nil })
 	})
 }

@@ -115,3 +115,12 @@ func TestDefinitionsInOneTextAreJudgedInTurnAndCommitTogether(t *testing.T) {
 		s.connect(t, "hasty").refuses(t, "CREATE TABLE a (); CREATE TABLE b ()", "multi_statement")
 	})
 }
+
+func TestAnErrorsPositionCountsFromTheStartOfTheWholeText(t *testing.T) {
+	const sql = "CREATE TABLE made (é int); /* é */ CREATE TABLE more (id int DEFAULT 'x')"
+	onEach(t, "", func(t *testing.T, s stage) {
+		_, got := s.connect(t, "writer").try(t, sql)
+		_, expected := mustDial(t, s.db.URL()).try(t, sql)
+		want(t, *serverError(t, got), *serverError(t, expected))
+	})
+}

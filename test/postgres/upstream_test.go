@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 	"syscall"
@@ -13,41 +12,23 @@ import (
 
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/harness"
-	"github.com/sqlward/sqlward/test/install"
 	"github.com/sqlward/sqlward/test/testdb"
 )
-
-const poolerConfig = `[databases]
-* = host=%s port=%s
-[pgbouncer]
-listen_addr = %s
-listen_port = %s
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = users.txt
-pool_mode = transaction
-server_tls_sslmode = disable
-ignore_startup_parameters = %s
-`
 
 // pooled reaches a database through PgBouncer in transaction mode.
 func pooled(t *testing.T, db *testdb.Database, ignoredSettings string) *testdb.Database {
 	t.Helper()
-	program, err := install.PgBouncer.Get(t.Context())
 	dir, dirErr := child.NewUnprivilegedDir()
 	addr, addrErr := child.FreeAddr(t.Context())
-	if err := errors.Join(err, dirErr, addrErr); err != nil {
+	if err := errors.Join(dirErr, addrErr); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = dir.Remove() })
-	dbHost, dbPort, _ := net.SplitHostPort(db.Addr())
-	host, port, _ := net.SplitHostPort(addr)
-	user, password := db.Login()
-	if err := errors.Join(dir.WriteFile("pgbouncer.ini", fmt.Sprintf(poolerConfig, dbHost, dbPort, host, port, ignoredSettings)),
-		dir.WriteFile("users.txt", fmt.Sprintf("%q %q\n", user, password))); err != nil {
+	command, err := db.PgBouncer(t.Context(), dir, addr, "transaction", "server_tls_sslmode = disable\nignore_startup_parameters = "+ignoredSettings)
+	if err != nil {
 		t.Fatal(err)
 	}
-	pooler, err := dir.Start(program.Command(t.Context(), "pgbouncer.ini"), syscall.SIGTERM)
+	pooler, err := dir.Start(command, syscall.SIGTERM)
 	if err == nil {
 		t.Cleanup(func() { _ = pooler.Stop() })
 		err = pooler.AwaitPort(within(t), addr)
@@ -55,7 +36,7 @@ func pooled(t *testing.T, db *testdb.Database, ignoredSettings string) *testdb.D
 	if err != nil {
 		t.Fatal(err)
 	}
-	return db.Through(addr, url.UserPassword(user, password))
+	return db.Through(addr, url.UserPassword(db.Login()))
 }
 
 func TestATransactionPoolerIsRefused(t *testing.T) {
@@ -117,5 +98,28 @@ func TestADeclaredParameterTypeIsJudgedLikeACast(t *testing.T) {
 		_, err := c.ExecParams(within(t), "SELECT $1", [][]byte{[]byte("1")}, []uint32{probe}, nil, nil).Close()
 		wantRefusal(t, err, "function_denied")
 		c.stillAnswers(t)
+	})
+}
+
+func TestAWritersDefaultAccessModeMovesAsOnTheServer(t *testing.T) {
+	const setting = "default_transaction_read_only"
+	const on, off = "SET " + setting + " = on", "SET " + setting + " = off"
+	onEach(t, "", func(t *testing.T, s stage) {
+		c, direct := s.connect(t, "writer"), mustDial(t, s.db.URL())
+		for _, steps := range [][]string{
+			{}, {on}, {"BEGIN", off, "ROLLBACK"}, {off}, {"RESET ALL"}, {"BEGIN", on, "ROLLBACK"}, {"BEGIN", on, "SELECT 1 / 0", "COMMIT"},
+			{on + "; SET TIME ZONE 'nowhere'"}, {"BEGIN", on, "COMMIT"}, {"DISCARD ALL"}, {"SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY"},
+		} {
+			outcome := func(c *client) (reported []string) {
+				for _, sql := range steps {
+					if _, _ = c.try(t, sql); c.TxStatus() != 'E' { // the server undoes it at the error, and sqlward at the end
+						reported = append(reported, c.ParameterStatus(setting))
+					}
+				}
+				_, err := c.try(t, "DELETE FROM notes WHERE id = 0")
+				return append(reported, c.ParameterStatus(setting), fmt.Sprint(err))
+			}
+			want(t, fmt.Sprint(steps, outcome(c)), fmt.Sprint(steps, outcome(direct)))
+		}
 	})
 }

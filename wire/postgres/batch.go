@@ -20,6 +20,8 @@ type batch struct {
 	stepping bool
 	// tentative says that something was done which must not commit if a later statement is stopped.
 	tentative bool
+	// textBefore counts the characters of a Query that come before the statement that was sent by itself.
+	textBefore int
 }
 
 // ready ends a batch: it commits or rolls back what the server would at this point, and tells the client the state.
@@ -54,6 +56,7 @@ func (s *session) ready(ctx context.Context) error {
 		return err
 	}
 	s.batch, s.justCommitted = batch{}, false
+	s.access.report(s.client)
 	s.client.Write(append(s.scratch[:0], msgReadyForQuery, 0, 0, 0, 5, s.status))
 	return nil
 }
@@ -74,7 +77,7 @@ func (s *session) sync(ctx context.Context) error {
 // settle catches up with what the batch did to the session, before the client can send more.
 func (s *session) settle(ctx context.Context) error {
 	if s.status == statusIdle {
-		s.endTransaction()
+		s.endTransaction(!s.failed)
 		s.path.unsettled = false
 	}
 	s.reloadSchema(ctx)
@@ -101,7 +104,7 @@ func (s *session) closeBatch(ctx context.Context) error {
 		return err
 	}
 	if s.status == statusIdle {
-		s.endTransaction()
+		s.endTransaction(!s.failed)
 	}
 	return s.await(ctx)
 }

@@ -14,7 +14,7 @@ func (s *session) parse(ctx context.Context, message []byte) error {
 	if !fields.whole() {
 		return errMalformed
 	}
-	if refusal := s.checkNew(name, len(message)); refusal != nil {
+	if refusal := s.checkNew(targetStatement, name, len(message)); refusal != nil {
 		return s.refuseUnjudged(text, refusal)
 	}
 	// Behind a statement that is then stopped, a named one would be prepared without the client's knowing.
@@ -79,7 +79,7 @@ func (s *session) bindPortal(ctx context.Context, message []byte) error {
 		return err
 	}
 	size := len(statement.text) + len(s.bind.values)
-	if refusal := s.checkNew(name, size); refusal != nil {
+	if refusal := s.checkNew(targetPortal, name, size); refusal != nil {
 		return s.refuseUnjudged(statement.text, refusal)
 	}
 	if statement.untyped {

@@ -89,15 +89,28 @@ func (n *names) portalNamed(noun, name string) (*portal, error) {
 }
 
 // checkNew refuses one more statement or portal, of this name and size, if it can't be kept.
-func (n *names) checkNew(name string, size int) *wire.Refusal {
+func (n *names) checkNew(target byte, name string, size int) *wire.Refusal {
+	if name == "" {
+		return nil
+	}
+	count := countNamed(n.statements)
+	if target == targetPortal {
+		count = countNamed(n.portals)
+	}
 	switch {
-	case name == "":
-	case len(n.statements) > wire.MaxPrepared || len(n.portals) > wire.MaxPrepared || n.keptBytes+size > wire.MaxPreparedBytes:
+	case count >= wire.MaxPrepared || n.keptBytes+size > wire.MaxPreparedBytes:
 		return wire.TooManyPrepared()
 	case n.converted && strings.ContainsFunc(name, func(c rune) bool { return c > unicode.MaxASCII }):
 		return wire.Refuse(wire.StatementDenied, "this database is not in UTF8, so the name of a statement or cursor must be in ASCII")
 	}
 	return nil
+}
+
+func countNamed[Entry any](entries map[string]*Entry) int {
+	if entries[""] != nil {
+		return len(entries) - 1
+	}
+	return len(entries)
 }
 
 // setStatement replaces an entry, or removes it for nil, and returns the old one.

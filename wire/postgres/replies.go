@@ -110,6 +110,8 @@ func (s *session) onParameterStatus(message []byte) error {
 	if name == "standard_conforming_strings" && value != "on" || name == "client_encoding" && value != "UTF8" && value != "SQL_ASCII" {
 		return s.refuseUnjudged("", wire.Refuse(wire.NotShared, "%s became %s, which changes how SQL is read; connect again", name, value))
 	}
-	s.client.Write(message)
+	if name != defaultReadOnly {
+		s.client.Write(message)
+	}
 	return nil
 }

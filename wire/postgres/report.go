@@ -92,7 +92,9 @@ func (s *session) clean(reply *expected, r *report) {
 	if secretive && reply.sent != msgParse { // parsing reads no rows
 		r.scrub()
 	}
-	r.Position = max(0, r.Position-int32(reply.shift))
+	if r.Position = max(0, r.Position-int32(reply.shift)); r.Position > 0 {
+		r.Position += int32(s.textBefore)
+	}
 }
 
 // plainStates are the SQLSTATEs, or classes of them, whose built-in messages name objects and never quote a value.

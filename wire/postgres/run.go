@@ -45,7 +45,11 @@ func (s *session) newPortal(text string, judged wire.Statement) (*portal, error)
 		return nil, s.refuse(p, wire.Refuse(wire.FunctionDenied,
 			"a cursor WITH HOLD would run its function during the commit, where it could write; declare it without HOLD"))
 	case order.Does(wire.OpPrepare, wire.OpDeclare, wire.OpDeclareHold):
-		if refusal := s.checkNew(order.Steps[0].Name, len(text)); refusal != nil {
+		target := byte(targetPortal)
+		if order.Does(wire.OpPrepare) {
+			target = targetStatement
+		}
+		if refusal := s.checkNew(target, order.Steps[0].Name, len(text)); refusal != nil {
 			return nil, s.refuse(p, refusal)
 		}
 	case s.hidesDeferred(order):

@@ -94,11 +94,11 @@ func (srv *Server) Serve(ctx context.Context, conn net.Conn, gate wire.Gate) err
 func (s *session) welcome(parameters map[string]string, key cancelKey) {
 	send(s.client, &pgproto3.AuthenticationOk{})
 	for name, value := range parameters {
-		if name == defaultReadOnly && s.mayOpenForWriting() {
-			value = "off" // or a client that looks for a writable server would pass this one by
+		if name != defaultReadOnly {
+			send(s.client, &pgproto3.ParameterStatus{Name: name, Value: value})
 		}
-		send(s.client, &pgproto3.ParameterStatus{Name: name, Value: value})
 	}
+	s.access.report(s.client)
 	send(s.client, &pgproto3.BackendKeyData{ProcessID: key.processID, SecretKey: []byte(key.secret)})
 	send(s.client, &pgproto3.ReadyForQuery{TxStatus: statusIdle})
 }

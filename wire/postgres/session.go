@@ -27,7 +27,8 @@ type session struct {
 	names
 	batch
 	transaction
-	path searchPath
+	access defaultAccess
+	path   searchPath
 
 	// queue[head:] are the replies that the server still owes.
 	queue []expected
@@ -53,8 +54,7 @@ func newSession(owner *Server, client *wire.Stream, upstream *Upstream, guard wi
 	s.client.WriteTimeout, s.server.WriteTimeout = terms.Limits.Time, terms.Limits.Time
 	s.boundParams, s.preparedText = s.bind.params, s.textOf
 	s.status = statusIdle
-	s.standby = upstream.Parameters["in_hot_standby"] == "on"
-	s.resetAccessMode()
+	s.access = newDefaultAccess(terms, upstream.Parameters["in_hot_standby"] == "on")
 	return s
 }
 
@@ -69,6 +69,7 @@ func (s *session) converse(ctx context.Context) error {
 	for {
 		kind, size, err := s.nextHeader()
 		if err == nil && kind == msgTerminate {
+			_ = s.client.Flush() // it may still be reading, and may have gone
 			err = io.EOF
 		}
 		if err == nil {

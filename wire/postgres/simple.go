@@ -2,6 +2,8 @@ package postgres
 
 import (
 	"context"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/wire"
 )
@@ -24,7 +26,7 @@ func (s *session) query(ctx context.Context, message []byte) error {
 	s.setPortal("", nil)
 	if s.terms.MayMigrate {
 		if statements := s.owner.SplitMigration(text); statements != nil {
-			return s.migrate(ctx, statements)
+			return s.migrate(ctx, text, statements)
 		}
 	}
 	return s.runText(ctx, text, message)
@@ -52,8 +54,10 @@ func (s *session) runText(ctx context.Context, text string, message []byte) erro
 
 // migrate runs the statements of one Query in turn, in one transaction as the server would.
 // Each is judged alone, against the schema that those before it have made.
-func (s *session) migrate(ctx context.Context, statements []string) error {
+func (s *session) migrate(ctx context.Context, rest string, statements []string) error {
 	for _, text := range statements {
+		before, after, _ := strings.Cut(rest, text)
+		s.textBefore += utf8.RuneCountInString(before)
 		if s.withheld != nil {
 			s.client.Write(s.withheld)
 			s.withheld = nil
@@ -65,6 +69,7 @@ func (s *session) migrate(ctx context.Context, statements []string) error {
 		if err := s.await(ctx); err != nil {
 			return err
 		}
+		rest, s.textBefore = after, s.textBefore+utf8.RuneCountInString(text)
 	}
 	return nil
 }

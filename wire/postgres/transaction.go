@@ -9,8 +9,6 @@ const (
 	statusAborted = 'E'
 )
 
-const defaultReadOnly = "default_transaction_read_only"
-
 // transaction is what is known of the server's transaction.
 //
 // The upstream session is read-only by default, and no server switches to read-write after a first query.
@@ -21,9 +19,6 @@ type transaction struct {
 	ownBlock bool
 	// accessSettled says that the transaction's access mode needs nothing more from us.
 	accessSettled bool
-	// prefersReadOnly says that the client has made its own transactions read-only by default.
-	prefersReadOnly bool
-	standby         bool
 
 	// schemaVersion counts the DDL, and the rollbacks to a savepoint after any.
 	schemaVersion int
@@ -36,22 +31,13 @@ type transaction struct {
 	writes
 }
 
-func (s *session) mayOpenForWriting() bool {
-	return s.terms.MayWrite && !s.prefersReadOnly && !s.standby
-}
-
-func (s *session) resetAccessMode() {
-	asked := lastValue(s.terms.Settings, defaultReadOnly)
-	s.prefersReadOnly = asked != "" && !isOff(asked)
-}
-
 // openFor gives a statement the transaction that it needs.
 func (s *session) openFor(order *wire.Order, statementName string) {
 	if !s.terms.MayWrite || s.status == statusAborted {
 		return
 	}
 	if s.status == statusInBlock {
-		if !s.accessSettled && s.mayOpenForWriting() {
+		if !s.accessSettled && s.access.mayWrite() {
 			s.own("SET TRANSACTION READ WRITE")
 		}
 		s.accessSettled = true
@@ -67,7 +53,7 @@ func (s *session) openFor(order *wire.Order, statementName string) {
 }
 
 func (s *session) beginOwnBlock() {
-	if s.mayOpenForWriting() {
+	if s.access.mayWrite() {
 		s.own("BEGIN READ WRITE")
 	} else {
 		s.own("BEGIN")
@@ -103,10 +89,10 @@ func (s *session) follow(step wire.Step, p *portal) {
 		s.status, s.ownBlock = statusInBlock, false
 		s.accessSettled = s.accessSettled || step.Op == wire.OpBeginReadOnly
 	case wire.OpCommit, wire.OpRollback:
-		s.endTransaction()
+		s.endTransaction(step.Op == wire.OpCommit && s.status != statusAborted)
 	case wire.OpCommitChain, wire.OpRollbackChain:
 		ownBlock := s.ownBlock
-		s.endTransaction()
+		s.endTransaction(step.Op == wire.OpCommitChain && s.status != statusAborted)
 		s.status, s.ownBlock, s.accessSettled = statusInBlock, ownBlock, true
 	case wire.OpSavepoint, wire.OpRollbackTo:
 		s.status, s.accessSettled = statusInBlock, true
@@ -115,7 +101,7 @@ func (s *session) follow(step wire.Step, p *portal) {
 			s.noteSchemaChange()
 		}
 	case wire.OpDefaultReadOnly, wire.OpDefaultReadWrite:
-		s.prefersReadOnly = step.Op == wire.OpDefaultReadOnly
+		s.access.readOnly = step.Op == wire.OpDefaultReadOnly
 	case wire.OpSchemaChange:
 		s.noteSchemaChange()
 	case wire.OpSearchPath:
@@ -155,17 +141,17 @@ func (s *session) followName(step wire.Step, p *portal) {
 }
 
 func (s *session) resetSettings() {
-	s.resetAccessMode()
+	s.access.readOnly = s.access.initial
 	if s.path.unsettled || s.path.current != s.path.initial {
 		s.path.mayChange()
 		s.epoch++
 	}
 }
 
-func (s *session) endTransaction() {
+func (s *session) endTransaction(committed bool) {
+	s.access.endTransaction(committed)
 	s.transaction = transaction{
-		status: statusIdle, prefersReadOnly: s.prefersReadOnly, standby: s.standby,
-		schemaToReload: s.schemaToReload || s.schemaVersion > 0, justCommitted: s.justCommitted || s.committing,
+		status: statusIdle, schemaToReload: s.schemaToReload || s.schemaVersion > 0, justCommitted: s.justCommitted || s.committing,
 	}
 	s.closePortals(true)
 	s.path.mayRevert()

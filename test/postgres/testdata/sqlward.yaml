@@ -31,4 +31,9 @@ roles:
     secret: hasty-secret
     mode: write
     tables: *tables
-    limits: {rows: 100000000, bytes: 1GiB, time: 1s, idle_transaction: 1s, connections: 2}
+    limits: {rows: 100000000, bytes: 1GiB, time: 2s, connections: 2}
+  forgetful:
+    secret: forgetful-secret
+    mode: write
+    tables: *tables
+    limits: {time: 30s, idle_transaction: 2s}
