@@ -45,7 +45,10 @@ func (c *call) run(ctx context.Context, t *tool, given jsontext.Value) ([]byte, 
 		}
 	}
 	answer, err := t.run(ctx, c)
-	if errors.Is(err, roleapi.ErrUnreachable) || errors.Is(err, errSessionLost) {
+	if errors.Is(err, context.Canceled) {
+		err = errCancelled
+	}
+	if errors.Is(err, roleapi.ErrUnreachable) || errors.Is(err, errSessionLost) || errors.Is(err, errCancelled) {
 		return nil, fmt.Errorf("sqlward: no write happened, and it is safe to call again: %w", err)
 	}
 	return answer, err

@@ -3,7 +3,13 @@ package mcp
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
@@ -11,11 +17,21 @@ import (
 // The failures of a session that a caller acts on.
 var (
 	errSessionLost = errors.New("the session was lost")
+	errCancelled   = errors.New("the call was cancelled")
 	errRoleBusy    = errors.New("all of the role's connections are in use")
 	errSinkFull    = errors.New("no room for more rows")
 )
 
-func sessionLost(cause error) error { return fmt.Errorf("%w: %w", errSessionLost, cause) }
+// hangUps are the drivers' words for a connection that has ended, which tell an agent nothing more.
+var hangUps = []error{io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, pgconn.ErrConnClosed, mysql.ErrBadConn}
+
+func sessionLost(cause error) error {
+	_, network := errors.AsType[net.Error](cause)
+	if network || slices.ContainsFunc(hangUps, func(hangUp error) bool { return errors.Is(cause, hangUp) }) {
+		return errSessionLost
+	}
+	return fmt.Errorf("%w: %w", errSessionLost, cause)
+}
 
 // An unsentError came before the statement was sent.
 type unsentError struct{ error }

@@ -54,6 +54,7 @@ func newRoleHandler(streams context.Context, s *Server) *roleHandler {
 }
 
 func (h *roleHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r.Header.Del(mcpgo.HeaderLastEventID) // no stream can be resumed, so it is to be ignored, where mcp-go would refuse it
 	switch {
 	case r.Method == http.MethodGet || r.Header.Get(mcpgo.HeaderMethod) == string(mcpgo.MethodSubscriptionsListen):
 		h.serveStream(w, r)

@@ -62,7 +62,7 @@ func (p *pool) run(ctx context.Context, to target, tag roleapi.Tag, s statement,
 	case p.turns <- struct{}{}:
 		defer func() { <-p.turns }()
 	case <-ctx.Done():
-		return 0, &unsentError{ctx.Err()}
+		return 0, &unsentError{errCancelled}
 	}
 	if kept := p.take(to); kept != nil {
 		// A session can die while idle, and a read is safe to send again.
@@ -71,6 +71,9 @@ func (p *pool) run(ctx context.Context, to target, tag roleapi.Tag, s statement,
 		}
 	}
 	fresh, err := p.open(ctx, to)
+	if err != nil && ctx.Err() != nil {
+		err = errCancelled // whatever the login made of being cut off
+	}
 	if err != nil {
 		return 0, &unsentError{err}
 	}
@@ -85,7 +88,7 @@ func (p *pool) runOn(ctx context.Context, on *session, tag roleapi.Tag, s statem
 	_, refused := errors.AsType[*serverError](err)
 	switch {
 	case abandoned && err != nil && !refused:
-		return 0, ctx.Err()
+		return 0, errCancelled
 	case abandoned || err != nil && !refused:
 		on.drop()
 	case on.target.access != roleapi.QueryOnly || !p.keep(on):
@@ -107,7 +110,7 @@ func (p *pool) open(ctx context.Context, to target) (*session, error) {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, errCancelled
 		}
 		// Another call may have finished with a session meanwhile.
 		if kept := p.take(to); kept != nil {

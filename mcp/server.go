@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -181,5 +182,9 @@ func connectionList(role *roleapi.Role) string {
 	return strings.Join(names, ", ")
 }
 
-// newID returns 60 random bits, which is enough to tell sessions apart and short enough to read in a log.
-func newID() string { return strings.ToLower(rand.Text()[:12]) }
+// newID returns 64 random bits, enough to tell sessions apart. In hex, they spell nothing that a search of a log would find.
+func newID() string {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return hex.EncodeToString(random[:])
+}

@@ -95,8 +95,7 @@ func (s *shortcut) headersFit(r *http.Request, call *plainCall) bool {
 		return meta.Revision == "" && meta.Client == nil && s.ids.live(sessionOf(r))
 	}
 	return revision == mcpgo.ProtocolVersion20260728 && meta.Revision == revision && meta.Capabilities != nil &&
-		r.Header.Get(mcpgo.HeaderMethod) == string(call.Method) && r.Header.Get(mcpgo.HeaderName) == call.Params.Name &&
-		r.Header.Get(mcpgo.HeaderLastEventID) == ""
+		r.Header.Get(mcpgo.HeaderMethod) == string(call.Method) && r.Header.Get(mcpgo.HeaderName) == call.Params.Name
 }
 
 // readingTool is nil for any other message, and for a tool that may have to ask the client's user.

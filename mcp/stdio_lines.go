@@ -67,7 +67,7 @@ func (l *lines) readLine() (line []byte, err error) {
 
 // receive queues the messages of a line, or else gives the reply that refuses it.
 func (l *lines) receive(line []byte) (refusal []byte) {
-	if len(line) > maxLineBytes {
+	if len(bytes.TrimSuffix(line, []byte("\n"))) > maxLineBytes {
 		return errorReply(mcpgo.INVALID_REQUEST, fmt.Sprintf("nothing was run: a message may have %d MiB", maxLineBytes>>20))
 	}
 	l.mu.Lock()

@@ -24,7 +24,7 @@ import (
 
 const (
 	usualRevision = mcpgo.ProtocolVersion20250618
-	patience      = 30 * time.Second
+	patience      = time.Minute
 )
 
 type args = map[string]any
@@ -258,20 +258,15 @@ func (a *httpAgent) post(ctx context.Context, message args) (got reply, err erro
 	if err != nil {
 		return got, err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return got, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode == http.StatusAccepted {
+	response, err := harness.Fetch(http.DefaultClient, request)
+	if err != nil || response.Status == http.StatusAccepted {
 		return got, err
 	}
 	if message["method"] == "initialize" {
 		a.session = response.Header.Get("Mcp-Session-Id")
 	}
-	if json.Unmarshal(body, &got) != nil {
-		return got, fmt.Errorf("%s: %s", response.Status, strings.TrimSpace(string(body)))
+	if json.Unmarshal([]byte(response.Body), &got) != nil {
+		return got, fmt.Errorf("%d: %s", response.Status, strings.TrimSpace(response.Body))
 	}
 	return got, nil
 }

@@ -81,7 +81,7 @@ func TestBareURL(t *testing.T) {
 		a := overStdio(t, usualRevision, mcpCommand(t, nil, db.URL()))
 		has(t, a.ask(t, "query", args{"sql": "SELECT * FROM people"}), `[[1,"anon_`)
 		has(t, a.ask(t, "copy_data", insert), `"status":"waiting"`)
-		db.Exec(t, "CREATE TABLE later (login varchar(50), ssn varchar(20), city varchar(20)); INSERT INTO later VALUES ('zq7@example.org', 'zq7', 'Oslo')")
+		db.Exec(t, "CREATE TABLE later AS SELECT 'zq7@example.org' AS login, 'zq7' AS ssn, 'Oslo' AS city") // it is never seen empty
 		has(t, a.ask(t, "query", args{"sql": "SELECT * FROM later"}), `[["anon_`, "Oslo")
 		db.Exec(t, "ALTER TABLE later DROP ssn; ALTER TABLE later ADD email varchar(20) DEFAULT 'zq7'; ALTER TABLE later ADD last_name varchar(20) DEFAULT 'Lee'")
 		has(t, a.ask(t, "query", args{"sql": "SELECT email, last_name FROM later"}), `[["anon_`, "Lee")

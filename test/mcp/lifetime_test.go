@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -190,10 +191,13 @@ func TestTakeOverReplaysNothing(t *testing.T) {
 
 // endSessions ends every session in a test's own database.
 func endSessions(t *testing.T, s *testdb.Server, db *testdb.Database) {
-	sql := either(s, "SELECT pid FROM pg_stat_activity WHERE datname = '%s'", "SELECT id FROM information_schema.processlist WHERE db = '%s'")
-	for _, row := range s.Admin().Rows(t, fmt.Sprintf(sql, db.Name)) {
+	sql := either(s, "SELECT pid FROM pg_stat_activity WHERE datname", "SELECT id FROM information_schema.processlist WHERE db") + " = '" + db.Name + "'"
+	for _, row := range s.Admin().Rows(t, sql) {
 		// It may have ended by itself since.
 		_ = s.Admin().Run(t.Context(), fmt.Sprintf(either(s, "SELECT pg_terminate_backend(%s, 10000)", "KILL %s"), row[0]))
+		harness.Eventually(t, "the session ends", func() bool {
+			return !slices.ContainsFunc(s.Admin().Rows(t, sql), func(left []string) bool { return left[0] == row[0] })
+		})
 	}
 }
 

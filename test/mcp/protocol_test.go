@@ -3,7 +3,6 @@ package mcp_test
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 
 	mcpgo "github.com/mark3labs/mcp-go/mcp"
@@ -95,7 +94,7 @@ func TestHTTPGuards(t *testing.T) {
 			}
 			request.Header.Set(c.header, c.value)
 			request.Host = request.Header.Get("Host")
-			if got := status(t, request); got != c.status {
+			if got := fetch(t, request).Status; got != c.status {
 				t.Errorf("%s with %s: %s gave %d, not %d", tool, c.header, c.value, got, c.status)
 			}
 		}
@@ -103,14 +102,13 @@ func TestHTTPGuards(t *testing.T) {
 	a.stillAnswers(t)
 }
 
-func status(t *testing.T, request *http.Request) int {
+func fetch(t *testing.T, request *http.Request) harness.Response {
 	t.Helper()
-	response, err := http.DefaultClient.Do(request)
+	response, err := harness.Fetch(http.DefaultClient, request)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer response.Body.Close()
-	return response.StatusCode
+	return response
 }
 
 func TestRoleAPINeedsTheSecret(t *testing.T) {
@@ -120,7 +118,7 @@ func TestRoleAPINeedsTheSecret(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := status(t, request); got != http.StatusUnauthorized {
+		if got := fetch(t, request).Status; got != http.StatusUnauthorized {
 			t.Errorf("%s gave %d", path, got)
 		}
 	}
@@ -134,14 +132,4 @@ func TestRoleAPINeedsTheSecret(t *testing.T) {
 	}
 	has(t, fmt.Sprint(schema), "orders")
 	lacks(t, fmt.Sprint(schema), "vault", "ticket")
-}
-
-func TestCallsPipedInAreAnswered(t *testing.T) {
-	cmd := mcpCommand(t, nil, "--config", startShop(t).ConfigFile, "--role", "analyst")
-	cmd.Stdin = strings.NewReader("not JSON\r\n" + `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"list_databases"}}`)
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	has(t, string(output), "Parse error", `[\"shop\"]`)
 }

@@ -173,6 +173,7 @@ func TestConnectionThatCannotBeOpened(t *testing.T) {
 		"{db: ", `{down: ["*"], db: `).Replace(openConfig)
 	p := harness.Start(t, harness.Options{Config: config, Upstream: testdb.Get(t, testdb.Postgres18).Empty(t).URL()})
 	eachRoute(t, p, "reader", func(t *testing.T, a *agent) {
+		has(t, a.ask(t, "query", args{"sql": "SELECT 1", "connection": "db"}), "[[1]]") // it waits for the catalog, as the list does not
 		text := a.ask(t, "list_connections", args{})
 		got := decode[struct {
 			Connections []struct{ Name, Error string }
@@ -183,6 +184,5 @@ func TestConnectionThatCannotBeOpened(t *testing.T) {
 		a.refused(t, "query", args{"sql": "SELECT 1"}, "pass connection", "down (postgres), db (postgres)")
 		a.refused(t, "query", args{"sql": "SELECT 1", "connection": "down"}, "down")
 		a.refused(t, "list_tables", args{"connection": "private"}, "no connection")
-		has(t, a.ask(t, "query", args{"sql": "SELECT 1", "connection": "db"}), "[[1]]")
 	})
 }

@@ -28,16 +28,8 @@ func (a *httpAgent) postText(t *testing.T, body string, headers ...string) (int,
 			request.Header.Del(headers[i])
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return response.StatusCode, string(text)
+	response := fetch(t, request)
+	return response.Status, response.Body
 }
 
 func queryText(id any, sql string) string {
@@ -89,7 +81,7 @@ func TestShortcutAnswersAsTheLibraryDoes(t *testing.T) {
 		{revision: modern, meta: revision + capabilities + "{}", headers: []string{"Mcp-Method", "tools/list"}},
 		{revision: modern, meta: revision + capabilities + "{}", headers: []string{"Mcp-Name", "list_tables"}},
 		{revision: modern, meta: revision + capabilities + "{}", headers: []string{"Mcp-Name", ""}},
-		{revision: modern, meta: revision + capabilities + "{}", headers: []string{"Last-Event-Id", "1"}},
+		{revision: modern, meta: revision + capabilities + "{}", headers: []string{"Last-Event-Id", "1"}, runs: true},
 		{revision: modern, meta: revision + capabilities + "{}", headers: []string{"Mcp-Protocol-Version", "2099-01-01"}},
 	} {
 		a := overHTTP(t, cmp.Or(c.revision, usualRevision), p.MCPAddr, "analyst")
@@ -155,7 +147,7 @@ func TestEndedSessionIsGone(t *testing.T) {
 			t.Fatal(err)
 		}
 		request.Method = step.method
-		if got := status(t, request); got != step.status {
+		if got := fetch(t, request).Status; got != step.status {
 			t.Errorf("%s gave %d, not %d", step.method, got, step.status)
 		}
 	}
@@ -201,6 +193,7 @@ func TestLinesOnStdio(t *testing.T) {
 	answersTheBatch(t, exchange("", "["+initializedText+"]", batchText))
 	has(t, exchange("[]"), "-32600")
 	has(t, exchange(strings.Repeat(" ", 64<<20)+initializedText), "-32600", "64 MiB")
+	has(t, exchange("not JSON\r"), "Parse error")
 
 	// More than the pipes hold is sent in both directions before anything is read.
 	const many = 20
