@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/sqlward/sqlward/policy/form"
@@ -30,6 +29,9 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 	}
 	narrowed := filter{tables: from.tables[first:last]}
 
+	if !b.spend(len(right.offers) * valueWork / 4) {
+		return namespace{}
+	}
 	var joined namespace
 	if j.Natural || len(j.Using) > 0 {
 		joined, narrowed.pairs = b.joinUsing(j, left, right)
@@ -54,7 +56,7 @@ func (b *binder) join(j *form.Join, outer, lateral *scope, from *fromClause) nam
 func (b *binder) joinUsing(j *form.Join, left, right namespace) (namespace, [][2]ref) {
 	names := j.Using
 	if j.Natural {
-		names = b.sharedNames(left.shown(), right.shown())
+		names = b.sharedNames(&left, &right)
 	} else if b.schema.traits.UsingFollowsTable {
 		names = b.inOrderOf(&left, names)
 	}
@@ -69,7 +71,7 @@ func (b *binder) joinUsing(j *form.Join, left, right namespace) (namespace, [][2
 		merged.columns = append(merged.columns, column{name: name, value: b.common(l, r)})
 		pairs = append(pairs, [2]ref{l.at, r.at})
 	}
-	if !b.spend(len(right.offers)) {
+	if b.refusal != nil {
 		return namespace{}, nil
 	}
 	both := left.plus(right)
@@ -97,30 +99,32 @@ func (b *binder) usingColumn(name string, side *namespace) value {
 	return s.value
 }
 
-func (b *binder) sharedNames(left, right namespace) []string {
-	open, secret := false, false
-	for _, o := range slices.Concat(left.offers, right.offers) {
-		c := o.column()
-		if c.guessed && !c.open {
-			b.refuse(Unparsable, "a natural join needs an alias for each computed column; give it one, or use ON")
+// sharedNames gives those that a natural join merges.
+func (b *binder) sharedNames(left, right *namespace) []string {
+	if left.guessed || right.guessed {
+		b.refuse(Unparsable, "a natural join needs an alias for each computed column; give it one, or use ON")
+	}
+	if (left.open || right.open) && b.spend(len(left.offers)*valueWork) {
+		if hasSecret(left.columns()) || hasSecret(right.columns()) {
+			b.refuse(SensitiveUse, "a natural join with a source whose columns are not known could compare a sensitive column; use ON")
 		}
-		open, secret = open || c.open, secret || c.secret != nil
-	}
-	if open && secret {
-		b.refuse(SensitiveUse, "a natural join with a source whose columns are not known could compare a sensitive column; use ON")
-	}
-	if open {
 		b.apply(form.Name{Name: "="}, 0, 0)
 	}
+	var places []int
+	for _, o := range right.visible() {
+		if o.column().invisible || !b.spend(1) {
+			continue
+		}
+		b.eachOffer(left, o.column().name, func(place int, _ bool) {
+			if !left.offers[place].column().invisible {
+				places = append(places, place)
+			}
+		})
+	}
+	slices.SortFunc(places, left.comparePlaces)
 	var names []string
-	for _, l := range left.offers {
-		if !b.spend(valueWork / 4) {
-			return nil
-		}
-		var s search
-		if b.searchColumns(&s, &right, l.column().name); s.found > 0 {
-			names = append(names, l.column().name)
-		}
+	for _, place := range slices.Compact(places) {
+		names = append(names, left.offers[place].column().name)
 	}
 	return names
 }
@@ -137,14 +141,6 @@ func (b *binder) inOrderOf(side *namespace, names []string) []string {
 		}
 		b.eachOffer(side, name, func(place int, _ bool) { places[name] = place })
 	}
-	sorted := slices.SortedStableFunc(slices.Values(names), func(x, y string) int {
-		return cmp.Or(latestMergeFirst(side.offers[places[x]], side.offers[places[y]]), places[x]-places[y])
-	})
+	sorted := slices.SortedStableFunc(slices.Values(names), func(x, y string) int { return side.comparePlaces(places[x], places[y]) })
 	return slices.CompactFunc(sorted, b.schema.sameColumn)
-}
-
-// shown gives the columns that * would, to be searched by bare names.
-func (n namespace) shown() namespace {
-	offers := slices.DeleteFunc(slices.Clone(n.visible()), func(o offer) bool { return o.column().invisible })
-	return namespace{offers: offers, open: n.open}.indexed()
 }

@@ -11,7 +11,8 @@ const (
 	cacheMaxEntryBytes = cacheMaxBytes / 8
 	// cacheMaxReadings bounds the lookups for one statement.
 	cacheMaxReadings = 4
-	// cacheTurnedAway is how many keys a full cache can recognise when they come again.
+	// Past cacheOpenBytes a key is let in only when it comes again, and cacheTurnedAway is how many can be recognised then.
+	cacheOpenBytes  = cacheMaxBytes / 8
 	cacheTurnedAway = 1 << 14
 )
 
@@ -23,7 +24,7 @@ type Cache struct {
 	mu      sync.RWMutex
 	entries map[string]cacheEntry
 	bytes   int
-	// turnedAway holds hashes of the keys that found the cache full.
+	// turnedAway holds hashes of the keys that were not let in.
 	turnedAway []uint32
 }
 
@@ -91,12 +92,12 @@ func (c *Cache) remember(key *cacheKey, sql string, verdict *Verdict) {
 	c.put(key.shape, cacheEntry{readings: readings, bytes: len(readings) * 16 * len(key.literals)})
 }
 
-// put makes room by dropping entries at random, which needs no bookkeeping on a hit. It does so only for a key
-// that has come before, so that statements which never repeat neither cost that nor push out those that do.
+// put keeps statements that never repeat from filling the cache, where they would burden the garbage collector
+// and push out those that do.
 func (c *Cache) put(key []byte, entry cacheEntry) {
 	const overhead = 128
 	entry.bytes += len(key) + overhead
-	if entry.bytes > cacheMaxEntryBytes || c.bytes+entry.bytes > cacheMaxBytes && !c.cameBefore(key) {
+	if entry.bytes > cacheMaxEntryBytes || c.bytes+entry.bytes > cacheOpenBytes && !c.cameBefore(key) {
 		return
 	}
 	c.bytes += entry.bytes - c.entries[string(key)].bytes
@@ -107,6 +108,7 @@ func (c *Cache) put(key []byte, entry cacheEntry) {
 	c.entries[string(key)] = entry
 }
 
+// shrink drops entries at random, which needs no bookkeeping on a hit.
 func (c *Cache) shrink() {
 	for key, dropped := range c.entries {
 		delete(c.entries, key)

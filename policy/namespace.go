@@ -1,14 +1,19 @@
 package policy
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A namespace is what some FROM items offer: items to qualified names, and columns to bare ones.
 // It grows only at its end, so a join costs no more than the columns that it adds, and an earlier copy stays valid.
 type namespace struct {
 	items  []*item
 	offers []offer
-	// open says that the server may have columns that are not listed, and merges that a join has merged some.
-	open, merges bool
+	// open says that the server may have columns that are not listed, and guessed that it makes up the name of one that is.
+	open, guessed bool
+	// merges says that a join has merged some.
+	merges bool
 	// names is nil for a short list. The namespaces that extend this one share it.
 	names *nameIndex
 }
@@ -26,7 +31,8 @@ type merge int32
 func (it *item) namespace() namespace {
 	n := namespace{items: []*item{it}, offers: make([]offer, len(it.columns))}
 	for i := range n.offers {
-		n.offers[i].ref, n.open = ref{it, i}, n.open || it.columns[i].open
+		c := &it.columns[i]
+		n.offers[i].ref, n.open, n.guessed = ref{it, i}, n.open || c.open, n.guessed || c.guessed && !c.open
 	}
 	return n.indexed()
 }
@@ -36,7 +42,8 @@ func (n namespace) plus(other namespace) namespace {
 	if len(n.items) == 0 {
 		return other
 	}
-	n.items, n.offers, n.open = append(n.items, other.items...), append(n.offers, other.visible()...), n.open || other.open
+	n.items, n.offers = append(n.items, other.items...), append(n.offers, other.visible()...)
+	n.open, n.guessed = n.open || other.open, n.guessed || other.guessed
 	return n.indexed()
 }
 
@@ -79,6 +86,11 @@ func (n namespace) visible() []offer {
 }
 
 func latestMergeFirst(a, b offer) int { return int(b.madeBy - a.madeBy) }
+
+// comparePlaces orders two of its offers as * does.
+func (n namespace) comparePlaces(a, b int) int {
+	return cmp.Or(latestMergeFirst(n.offers[a], n.offers[b]), a-b)
+}
 
 func (n namespace) columns() []column {
 	visible := n.visible()

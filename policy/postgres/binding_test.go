@@ -8,6 +8,7 @@ import (
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/test/catalogs"
+	"github.com/sqlward/sqlward/test/testdb"
 )
 
 func TestEverydaySQLIsAllowedAndNamedAsTheServerNamesIt(t *testing.T) {
@@ -233,4 +234,14 @@ func TestAnOutOfDateDescriptionIsNoticed(t *testing.T) {
 	if judge.CheckFields(judge.Judge(catalogs.WithParams("SELECT 1")), []policy.Field{{TableID: 1, Position: 1}}) {
 		t.Error("a relation that the catalog does not know passes")
 	}
+}
+
+func TestAStarOverJoinsGivesTheServersColumns(t *testing.T) {
+	db := testdb.Get(t, testdb.Postgres18).Empty(t)
+	db.Exec(t, catalogs.JoinedTables())
+	w := newWorld(t, db)
+	catalogs.WantTheServersStar(t, w.schema.For(catalogs.NewRole(t, policy.ReadOnly, "*")), func(sql string) ([]string, error) {
+		_, names, err := w.describe(t.Context(), sql)
+		return names, err
+	})
 }

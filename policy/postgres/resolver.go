@@ -38,10 +38,10 @@ type resolver struct {
 	rowTypes    map[policy.TypeID]bool
 	functions   map[string][]*candidate
 	operators   map[string][]*candidate
-	// binaryOperators holds those of operators again.
-	binaryOperators map[signature][]*candidate
-	implicit        map[[2]policy.TypeID]bool
-	userCasts       []*policy.Cast
+	// plainOperators are the server's own that take two scalars, where no other has the same name and types.
+	plainOperators map[signature]*candidate
+	implicit       map[[2]policy.TypeID]bool
+	userCasts      []*policy.Cast
 	// userChecks are the user-defined functions that any type's constraints run.
 	userChecks []*policy.Function
 }
@@ -57,7 +57,7 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 		catalog: catalog, schemas: map[string]bool{},
 		types: map[policy.TypeID]*policy.Type{}, typesByName: map[form.Name]*policy.Type{}, rowTypes: map[policy.TypeID]bool{},
 		functions: map[string][]*candidate{}, operators: map[string][]*candidate{}, implicit: map[[2]policy.TypeID]bool{},
-		binaryOperators: map[signature][]*candidate{},
+		plainOperators: map[signature]*candidate{},
 	}
 	for _, schema := range catalog.Schemas {
 		r.schemas[schema] = true
@@ -73,12 +73,7 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 		r.functions[f.Name] = append(r.functions[f.Name], &candidate{schema: f.Schema, params: f.Params, function: f})
 	}
 	for _, op := range catalog.Operators {
-		params := slices.DeleteFunc([]policy.TypeID{op.Left, op.Right}, func(id policy.TypeID) bool { return id == 0 })
-		c := &candidate{schema: op.Schema, params: params, function: op.Function}
-		r.operators[op.Name] = append(r.operators[op.Name], c)
-		if key := (signature{op.Name, op.Left, op.Right}); len(params) == 2 {
-			r.binaryOperators[key] = append(r.binaryOperators[key], c)
-		}
+		r.addOperator(op)
 	}
 	for _, cast := range catalog.Casts {
 		r.implicit[[2]policy.TypeID{cast.From, cast.To}] = cast.Implicit
@@ -87,6 +82,22 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 		}
 	}
 	return r
+}
+
+func (r *resolver) addOperator(op *policy.Operator) {
+	params := slices.DeleteFunc([]policy.TypeID{op.Left, op.Right}, func(id policy.TypeID) bool { return id == 0 })
+	c := &candidate{schema: op.Schema, params: params, function: op.Function}
+	r.operators[op.Name] = append(r.operators[op.Name], c)
+
+	key := signature{op.Name, op.Left, op.Right}
+	_, taken := r.plainOperators[key]
+	isPlain := func(id policy.TypeID) bool {
+		return !r.isVague(id) && r.types[id].Provenance == policy.BuiltIn && r.base(id) == id
+	}
+	if taken || op.Function.Provenance != policy.BuiltIn || !isPlain(op.Left) || !isPlain(op.Right) || r.isPseudo(op.Function.Result) {
+		c = nil
+	}
+	r.plainOperators[key] = c
 }
 
 func appendUserDefined(list []*policy.Function, functions ...*policy.Function) []*policy.Function {

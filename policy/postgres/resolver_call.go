@@ -92,8 +92,8 @@ func (*resolver) argumentIs(site policy.Site, arg int, wanted func(string) bool)
 
 // Operator is Call for an operator. The built-in ones are all harmless.
 func (r *resolver) Operator(site policy.Site) policy.Resolution {
-	if exact := r.exactBuiltIn(site); exact != nil {
-		return r.resolveOperator(exact, site)
+	if c := r.plainOperator(site); c != nil {
+		return policy.Resolution{Type: c.function.Result, Left: c.params[0]}
 	}
 	named := keep(r.operators[site.Name.Name], func(c *candidate) bool { return len(c.params) == len(site.Args) && c.visible(site) })
 	if len(named) == 0 {
@@ -110,13 +110,16 @@ func (r *resolver) Operator(site policy.Site) policy.Resolution {
 	if chosen == nil {
 		chosen = r.choose(named, site)
 	}
-	found := r.resolveOperator(chosen, site)
+	found := r.resolve(chosen, site)
+	if len(chosen) == 1 && !r.isVague(chosen[0].params[0]) {
+		found.Left = chosen[0].params[0]
+	}
 	found.OnlyUserDefined = onlyUserDefined(named)
 	return found
 }
 
-// exactBuiltIn is the common case, which needs no search: the only operator of the very types given is the server's own.
-func (r *resolver) exactBuiltIn(site policy.Site) []*candidate {
+// plainOperator is the common case, which needs no search and converts nothing. It gives nil in any other.
+func (r *resolver) plainOperator(site policy.Site) *candidate {
 	if len(site.Args) != 2 {
 		return nil
 	}
@@ -126,18 +129,10 @@ func (r *resolver) exactBuiltIn(site policy.Site) []*candidate {
 	} else if key.right == untyped {
 		key.right = key.left
 	}
-	if exact := r.binaryOperators[key]; len(exact) == 1 && exact[0].function.Provenance == policy.BuiltIn && exact[0].visible(site) {
-		return exact
+	if c := r.plainOperators[key]; c != nil && c.visible(site) {
+		return c
 	}
 	return nil
-}
-
-func (r *resolver) resolveOperator(chosen []*candidate, site policy.Site) policy.Resolution {
-	found := r.resolve(chosen, site)
-	if len(chosen) == 1 && !r.isVague(chosen[0].params[0]) {
-		found.Left = chosen[0].params[0]
-	}
-	return found
 }
 
 func onlyUserDefined(candidates []*candidate) bool {

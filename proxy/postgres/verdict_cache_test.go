@@ -88,6 +88,7 @@ func TestCacheStaysSmallUnderConcurrentMisses(t *testing.T) {
 		clients.Go(func() {
 			for i := range 150 {
 				sql := fmt.Sprintf("SELECT id AS c%d_%d, email FROM customers %s ORDER BY %d", client/2, i, comment, client%2+1)
+				cache.Judge(policy.Request{SQL: sql})
 				requireFreshVerdict(t, cache, judge, policy.Request{SQL: sql})
 			}
 		})
@@ -99,7 +100,7 @@ func TestCacheStaysSmallUnderConcurrentMisses(t *testing.T) {
 	runtime.KeepAlive(cache)
 }
 
-func TestAFullCacheMakesRoomOnlyForWhatComesAgain(t *testing.T) {
+func TestOnlyWhatComesAgainFillsTheCache(t *testing.T) {
 	cache, comment := policy.NewCache(judgeOfShop(t, testdb.Get(t, testdb.Postgres18))), "/*"+strings.Repeat(" ", 256<<10)+"*/"
 	judged := func(n int) *policy.Verdict {
 		return cache.Judge(policy.Request{SQL: fmt.Sprintf("SELECT id AS c%d FROM customers %s", n, comment)})

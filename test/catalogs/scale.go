@@ -91,6 +91,7 @@ func WantLinearMemory(t *testing.T, judge *policy.Judge) {
 		{3000, "WITH c0 AS (SELECT * FROM customers)", ", c%[2]d AS (SELECT * FROM c%[1]d)", " SELECT * FROM c0"},
 		{400, "SELECT 1 FROM events t0", " JOIN events t%[2]d ON t%[2]d.id = t%[1]d.id", " WHERE t0.id = 1"},
 		{400, "SELECT id FROM products", " JOIN products t%[2]d USING (id)", ""},
+		{400, "SELECT id FROM products", " NATURAL JOIN (SELECT id, %d AS c%d FROM products) t%[2]d", ""},
 		{400, "SELECT email FROM customers", " UNION ALL SELECT ssn FROM customers t%[2]d", ""},
 	} {
 		allocated := func(n int) uint64 {

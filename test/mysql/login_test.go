@@ -128,9 +128,12 @@ func TestClientCharsets(t *testing.T) {
 		}
 		// Windows-1252 has no character for this byte, and MySQL's latin1 has.
 		r.connect(t, "analyst", collation("latin1_swedish_ci")).want("C381", "SELECT hex('\xc3\x81')")
-		// Converted, this value would be two bytes.
-		r.connect(t, "analyst", collation("latin1_swedish_ci")).refuses("unparsable", "SELECT hex(_binary'\xeb')")
-		r.connect(t, "analyst", collation("latin1_swedish_ci")).want("61", "SELECT hex(_binary'a')")
+		// Converted, each of these would have two bytes for its last.
+		western := r.connect(t, "analyst", collation("latin1_swedish_ci"))
+		for _, value := range []string{"_binary'\xeb'", "_LATIN1 /* ' */ -- '\n\"a\"\"\xeb\"", "_binary\v'a''\\'\n\\\xeb'"} {
+			western.refuses("unparsable", "SELECT hex("+value+")")
+		}
+		western.want("61EBEB", "SELECT concat(hex(_binary'a'), hex('\xeb'), hex(_binary x'eb'))")
 		// A server that read latin1 would take this byte for a space, and the name for two.
 		r.connect(t, "analyst", collation("latin1_swedish_ci")).refuses("unknown_name", "SELECT email\xa0x FROM people")
 	})

@@ -75,15 +75,18 @@ func (c textCode) encode(text []byte) []byte {
 	return encoded
 }
 
-// introducer starts a string whose bytes the server takes as they come.
-var introducer = regexp.MustCompile(`(?i)\b_(binary|latin1|ascii|utf8(mb[34])?)\b`)
+// introducedBeyondASCII finds a string whose bytes the server takes as they come, if converting would change one.
+// It errs only towards finding one, as inside a comment or another string.
+var introducedBeyondASCII = regexp.MustCompile(`(?s)\b_(?i:binary|latin1|ascii|utf8(mb[34])?)` +
+	`([\s\v]|/\*.*\*/|(#|--)[^\n]*\n)*` +
+	`('([^'\\]|\\.|'')*|"([^"\\]|\\.|"")*)\\?[[:^ascii:]]`)
 
 // withText hands on a client's statement in UTF-8, unless converting it could change a value.
 func (s *session) withText(ctx context.Context, sent []byte, handle func(context.Context, string) error) error {
 	text := string(s.input.decode(sent))
-	if len(text) != len(sent) && introducer.MatchString(text) {
+	if len(text) != len(sent) && introducedBeyondASCII.MatchString(text) {
 		return s.refuseUnjudged(text, wire.Refuse(wire.Unparsable,
-			"on a latin1 connection, a statement with an introducer such as _binary must be ASCII; write the value in hex, or connect with utf8mb4"))
+			"on a latin1 connection, a string after an introducer such as _binary must be ASCII; write the value in hex, or connect with utf8mb4"))
 	}
 	return handle(ctx, text)
 }
