@@ -14,7 +14,7 @@ func parents(relation *Relation) []*Relation {
 // reach lists a relation and all that next leads to from it, each once.
 func reach(start *Relation, next func(*Relation) []*Relation) []*Relation {
 	found := relationSet{list: []*Relation{start}}
-	for i := 0; i < len(found.list); i++ {
+	for i := 0; i < len(found.list); i++ { //nolint:intrange // the list grows meanwhile
 		for _, relation := range next(found.list[i]) {
 			found.add(relation)
 		}

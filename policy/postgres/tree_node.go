@@ -2,8 +2,8 @@ package postgres
 
 import pg "github.com/pganalyze/pg_query_go/v6"
 
-// Nine nodes in ten are of a few kinds. Their usual fields are read here, in the order in which the parser writes them,
-// at a third of the cost of reflection. Any other kind or field is left to finish.
+// Most nodes are of a few kinds. Their usual fields are read here, in the order in which the parser writes them,
+// which is much cheaper than reflection. Any other kind or field is left to finish.
 
 // wrapped holds a message, and the two values that make a node of it, in one allocation.
 type wrapped[Choice, Message any] struct {
