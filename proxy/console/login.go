@@ -21,8 +21,10 @@ const (
 	LinkLife    = 10 * time.Minute
 	sessionLife = 12 * time.Hour
 
+	signInTitle   = "Sign in from your terminal"
 	loginPath     = "/login"
 	sessionCookie = "session"
+	keyHeader     = "Sqlward-Key"
 	// maxFormBytes leaves room for the longest statement, with every byte escaped.
 	maxFormBytes = 4 * policy.MaxSQLBytes
 )
@@ -105,7 +107,7 @@ func (c *Console) startSession(v *visit, person string) error {
 }
 
 // sessionOf gives the cookie that goes with a login's key. Browsers send a cookie to every port of its host, where an agent
-// may have a server. So a form must carry the key too, which is in no page: the script keeps it where only this port can read it.
+// may have a server. So a request must carry the key too, which is in no page: the script keeps it where only this port can read it.
 func sessionOf(key string) string { return hash("session " + key) }
 
 func (c *Console) logout(v *visit) (string, error) {
@@ -114,34 +116,48 @@ func (c *Console) logout(v *visit) (string, error) {
 	return "", err
 }
 
-// signedIn lets a request through only from a person's session, and a form only with that session's key.
+// signedIn lets a request through only from a person's session, and with that session's key.
 func (c *Console) signedIn(serve func(*visit) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := c.newVisit(w, r)
 		var err error
 		if v.person, err = c.holder(r.Context(), sessionToken, v.cookie(sessionCookie)); err != nil {
-			c.turnAway(v, "Sign in from your terminal", err)
+			c.turnAway(v, signInTitle, err)
 			return
 		}
-		if err = v.checkForm(); err == nil {
-			err = serve(v)
-		}
-		if err != nil && r.Context().Err() == nil {
+		if r.Method != http.MethodPost && !v.isKey(r.Header.Get(keyHeader)) {
+			c.showLogin(v, http.StatusOK, frame{Title: signInTitle, Entering: true})
+		} else if refusal := v.checkForm(); refusal != nil {
+			c.refuseForm(v, *refusal)
+		} else if err = serve(v); err != nil && r.Context().Err() == nil {
 			c.showFailure(v, err)
 		}
 	}
 }
 
-func (v *visit) checkForm() error {
+// refuseForm shows the frame, with its counts and names, only to a request that has the key.
+func (c *Console) refuseForm(v *visit, refusal failure) {
+	if v.isKey(v.Header.Get(keyHeader)) {
+		c.showFailure(v, refusal)
+	} else {
+		c.showLogin(v, refusal.status, frame{Title: refusal.text})
+	}
+}
+
+func (v *visit) isKey(key string) bool {
+	return subtle.ConstantTimeCompare([]byte(sessionOf(key)), []byte(v.cookie(sessionCookie))) == 1
+}
+
+func (v *visit) checkForm() *failure {
 	if v.Method != http.MethodPost {
 		return nil
 	}
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxFormBytes)
 	if err := v.ParseForm(); err != nil {
-		return failure{http.StatusBadRequest, "The form could not be read: " + err.Error()}
+		return &failure{http.StatusBadRequest, "The form could not be read: " + err.Error()}
 	}
-	if subtle.ConstantTimeCompare([]byte(sessionOf(v.PostForm.Get("key"))), []byte(v.cookie(sessionCookie))) != 1 {
-		return failure{http.StatusForbidden, "Nothing was changed, because the form did not come from this login. Sign in again with `sqlward console`."}
+	if !v.isKey(v.PostForm.Get("key")) {
+		return &failure{http.StatusForbidden, "Nothing was changed, because the form did not come from this login"}
 	}
 	return nil
 }
@@ -152,7 +168,12 @@ func (c *Console) turnAway(v *visit, title string, err error) {
 		c.Log.Error("cannot log a person in to the console", "error", err)
 		status, title = http.StatusServiceUnavailable, "sqlward can't use its state or audit log just now"
 	}
-	if err := v.write(status, "login", frame{Title: title, Theme: v.theme()}); err != nil {
+	c.showLogin(v, status, frame{Title: title})
+}
+
+func (c *Console) showLogin(v *visit, status int, f frame) {
+	f.Theme = v.theme()
+	if err := v.write(status, "login", f); err != nil {
 		c.Log.Error("cannot show the console's login page", "error", err)
 	}
 }

@@ -45,9 +45,11 @@ type frame struct {
 	Person         string
 	Theme          string
 	Presenting     bool
-	Notice         notice
-	Pulse          pulse
-	Page           any
+	// Entering has the sign-in page ask again for what was wanted, with the login's key.
+	Entering bool
+	Notice   notice
+	Pulse    pulse
+	Page     any
 }
 
 // show renders a page inside the frame. The pulse is taken before the page is gathered, so that no change can fall between them unseen.

@@ -20,6 +20,7 @@ import (
 	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/state"
 	"github.com/sqlward/sqlward/test/child"
+	"github.com/sqlward/sqlward/test/harness"
 )
 
 // A command is one that a person runs.
@@ -88,7 +89,7 @@ func (activityPage) open(ctx context.Context, s *stage, r route) (turn, error) {
 	}
 	link, linkErr := proxy.ConsoleLink(ctx, r.binary)
 	jar, jarErr := cookiejar.New(nil)
-	browser := &http.Client{Jar: jar}
+	browser := &http.Client{Transport: &harness.Keyed{RoundTripper: http.DefaultTransport}, Jar: jar}
 	_, loginErr := fetch(ctx, browser, link)
 	if err := errors.Join(linkErr, jarErr, loginErr, writeRecords(ctx, proxy.ConfigFile)); err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ import (
 
 const (
 	withConsole = "\nadmin:\n  listen: ${ADMIN_ADDR}\n"
-	patience    = 30 * time.Second
+	patience    = time.Minute
 )
 
 var engines = []testdb.Kind{testdb.Postgres18, testdb.MySQL84, testdb.MariaDB}
@@ -94,7 +94,7 @@ type person struct {
 
 func stranger(t *testing.T, consoleURL string) *person {
 	jar, _ := cookiejar.New(nil) // never fails
-	return &person{t: t, url: consoleURL, client: &http.Client{Jar: jar, Timeout: patience}}
+	return &person{t: t, url: consoleURL, client: &http.Client{Transport: &harness.Keyed{RoundTripper: http.DefaultTransport}, Jar: jar, Timeout: patience}}
 }
 
 func signIn(t *testing.T, link string) *person {

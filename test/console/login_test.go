@@ -121,7 +121,7 @@ func TestFormsFromElsewhereAreRefused(t *testing.T) {
 }
 
 // A server on another port of the host gets the cookie from a person's browser.
-func TestTheCookieAloneChangesNothing(t *testing.T) {
+func TestTheCookieAloneShowsAndChangesNothing(t *testing.T) {
 	s := startSite(t, sharedShop(t), "")
 	p := signIn(t, s.link())
 	for _, path := range append([]string{"/login"}, pages...) {
@@ -129,6 +129,13 @@ func TestTheCookieAloneChangesNothing(t *testing.T) {
 		wantNone(t, fmt.Sprint(r), p.key)
 	}
 	console, _ := url.Parse(s.url)
+	p.client.Transport = nil
+	for _, path := range append([]string{"/events", "/nowhere"}, pages...) {
+		for _, r := range []reply{p.send(path, nil, nil), p.send(path, nil, http.Header{"Sqlward-Key": {"guessed"}}), p.send("/try", url.Values{}, nil)} {
+			wantAll(t, r.body, "This command prints a link")
+			wantNone(t, r.body, "data-pulse", "shop")
+		}
+	}
 	for _, cookie := range p.client.Jar.Cookies(console) {
 		if r := p.send("/access/stop", url.Values{"key": {cookie.Value}}, nil); r.status != http.StatusForbidden {
 			t.Errorf("the cookie as the key: %d", r.status)

@@ -19,6 +19,8 @@ func TestActivityIsFilteredAndGrouped(t *testing.T) {
 	s.query("SELECT id AS was_refused FROM customers WHERE ssn = 'x'")
 	s.query("SELECT 1/0 AS has_failed")
 	s.propose(map[string]any{"sql": "UPDATE products SET name = 'was_asked' WHERE id = 1"})
+	s.AwaitAudit(t, func(r harness.Record) bool { return r.Tool == "propose_change" })
+	p.await("/", "propose_change")
 	wantAll(t, words(p.await("/", "was_asked")), "Allowed 2 Refused 1", "analyst MCP", "proposer MCP")
 
 	all := []string{"was_allowed", "was_refused", "has_failed", "was_asked", "signed in"}

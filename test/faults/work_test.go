@@ -221,6 +221,7 @@ func (s *stage) browse(ctx context.Context, method, page string, form url.Values
 	request, err := http.NewRequestWithContext(ctx, method, page, strings.NewReader(form.Encode()))
 	check(s.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header.Set("Sqlward-Key", s.browserKey)
 	response, err := s.browser.Do(request)
 	if err != nil {
 		return err

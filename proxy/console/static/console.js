@@ -4,6 +4,9 @@
 const byId = (id) => document.getElementById(id);
 const pulseOf = (page) => JSON.parse(page.getElementById("app").dataset.pulse);
 
+// ask sends the login's key, which enter.js has stored.
+const ask = (url, options) => fetch(url, { ...options, headers: { "Sqlward-Key": localStorage.getItem("key") } });
+
 // ---- Pages
 
 const timeFormats = {
@@ -40,7 +43,7 @@ function replace(old, fresh) {
 }
 
 async function load(url, options) {
-  const response = await fetch(url, options);
+  const response = await ask(url, options);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   return { page, url: response.url, ok: response.ok };
 }
@@ -73,12 +76,6 @@ function toast(text, link) {
 const unreachable = () => toast("sqlward did not answer. Reload the page to see where things stand.");
 
 // ---- Forms, links and keys
-
-// Signing in leads here with the key that every change must carry. Unlike a cookie, it goes to no other port.
-if (location.hash.startsWith("#key=")) {
-  localStorage.setItem("key", location.hash.slice("#key=".length));
-  history.replaceState(null, "", location.pathname);
-}
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -161,7 +158,7 @@ async function refresh() {
   }
 }
 
-function onPulse({ data }) {
+function onPulse(data) {
   latest = JSON.parse(data);
   if (latest.newest.created > announced) {
     announced = latest.newest.created;
@@ -173,18 +170,32 @@ function onPulse({ data }) {
 // A hidden tab lets go of its stream: browsers allow few for one host, and sqlward indexes only while one is open.
 let stream;
 
-function listen() {
-  stream?.close();
+// listen reads the events itself, since an EventSource can send no key.
+async function listen() {
+  stream?.abort();
   if (document.hidden) return;
-  stream = new EventSource("/events");
-  stream.onmessage = onPulse;
-  stream.onopen = () => document.body.classList.remove("is-offline");
-  stream.onerror = () => document.body.classList.add("is-offline");
+  const mine = (stream = new AbortController());
+  try {
+    const response = await ask("/events", { signal: mine.signal });
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let rest = "", chunk; !(chunk = await reader.read()).done; ) {
+      const events = (rest + chunk.value).split("\n\n");
+      rest = events.pop();
+      for (const event of events.filter((text) => text.startsWith("data: "))) {
+        document.body.classList.remove("is-offline");
+        onPulse(event.slice("data: ".length));
+      }
+    }
+  } catch {
+    // It ends as below.
+  }
+  if (!mine.signal.aborted) document.body.classList.add("is-offline");
+  mine.abort();
 }
 
 adopt(document);
 listen();
 document.addEventListener("visibilitychange", listen);
-window.addEventListener("beforeunload", () => stream?.close());
+window.addEventListener("beforeunload", () => stream?.abort());
 setInterval(refresh, 500);
-setInterval(() => stream?.readyState === EventSource.CLOSED && listen(), 3000);
+setInterval(() => stream?.signal.aborted && listen(), 3000);
