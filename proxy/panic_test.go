@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -140,7 +141,7 @@ func (p *faultyProxy) awaitNoSessions(t *testing.T) {
 	t.Helper()
 	count := p.db.ForEngine("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'",
 		"SELECT count(*) FROM information_schema.processlist WHERE db = database()")
-	for deadline := time.Now().Add(time.Minute); p.server.clients.Load() > 0 || p.db.Value(t, count) > "2"; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); p.server.clients.Load() > 0 || !slices.Contains([]string{"1", "2"}, p.db.Value(t, count)); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("a session is left")
 		}

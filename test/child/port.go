@@ -2,11 +2,12 @@ package child
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"strconv"
-	"sync/atomic"
+	"time"
 )
 
 // Ports come from below the range that Linux and macOS give to outgoing connections,
@@ -15,6 +16,8 @@ const (
 	firstPort = 10000
 	portCount = 22000
 	portTries = 100
+	// reservedFor outlasts a server's start, and any restart in a test.
+	reservedFor = 10 * time.Minute
 )
 
 // FreeAddr returns a loopback address that nothing listens on.
@@ -27,21 +30,27 @@ func FreeAddrPreferring(ctx context.Context, port int) (string, error) {
 	var err error
 	for range portTries {
 		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", addr); err == nil {
-			return addr, listener.Close()
+		if err = reserve(ctx, addr); err == nil {
+			return addr, nil
 		}
 		port = randomPort()
 	}
 	return "", fmt.Errorf("find a free port: %w", err)
 }
 
-// A port stays free until its server has started, so it must not be drawn again meanwhile.
-var (
-	portOrder  = rand.Perm(portCount)
-	portsDrawn atomic.Int64
-)
-
-func randomPort() int {
-	return firstPort + portOrder[portsDrawn.Add(1)%portCount]
+// reserve holds the UDP port of the same number. The TCP one stays free until its server has started,
+// and neither this process nor the tests of another package may draw it again meanwhile.
+func reserve(ctx context.Context, addr string) error {
+	reservation, err := new(net.ListenConfig).ListenPacket(ctx, "udp", addr)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return errors.Join(err, reservation.Close())
+	}
+	time.AfterFunc(reservedFor, func() { _ = reservation.Close() })
+	return listener.Close()
 }
+
+func randomPort() int { return firstPort + rand.IntN(portCount) }

@@ -14,6 +14,8 @@ import (
 
 var (
 	// canary matches any of the fixture's secrets: text, also as hex; a salary; a birth date in any date style.
+	// byChance is what could spell a canary by chance: a pseudonym, or a fraction of a second.
+	byChance    = regexp.MustCompile(`anon_[0-9a-f]{12}|:\d\d\.\d+`)
 	canary      = regexp.MustCompile(`(?i)zq7|7a7137|\b7770\d\d\b|\b1911-\d\d-\d\d|\d\d[./]\d\d[./]1911`)
 	refusalCode = regexp.MustCompile(`^sqlward: ([a-z_]+): `)
 	orderBy     = regexp.MustCompile(`(?i)order\s+by`)
@@ -58,7 +60,7 @@ func (a answer) leak() []byte {
 		if bytes.IndexByte(text, '7') < 0 && bytes.IndexByte(text, '9') < 0 {
 			continue
 		}
-		if found := canary.Find(text); found != nil {
+		if found := canary.Find(byChance.ReplaceAll(text, nil)); found != nil {
 			return found
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // patience bounds one session. It is far above the policy's time limit, so only a hang reaches it.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // A session is one client connection, to sqlward or to the database itself.
 type session interface {

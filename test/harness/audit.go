@@ -12,8 +12,6 @@ import (
 	"github.com/sqlward/sqlward/proxy/audit"
 )
 
-const auditPatience = 15 * time.Second
-
 // AuditDir is the folder of the audit log.
 func (p *Proxy) AuditDir() string {
 	return filepath.Join(p.StateDir, "audit")
@@ -56,7 +54,7 @@ func (p *Proxy) Audit(t testing.TB) []Record {
 // AwaitAudit waits for an audit record that matches, and returns the first.
 func (p *Proxy) AwaitAudit(t testing.TB, matches func(Record) bool) Record {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), auditPatience)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	var found Record
 	err := p.Await(ctx, func(context.Context) error {

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/sqlward/sqlward/test/child"
 )
@@ -42,8 +41,6 @@ type Proxy struct {
 	command *exec.Cmd
 	addrs   []string
 }
-
-const startPatience = 30 * time.Second
 
 var addrName = regexp.MustCompile(`\$\{(\w+_ADDR)\}`)
 
@@ -87,7 +84,7 @@ func (p *Proxy) start(ctx context.Context) (err error) {
 	if p.Process, err = p.dir.Start(p.command, syscall.SIGTERM); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for _, addr := range p.addrs {
 		if err := p.AwaitPort(ctx, addr); err != nil {

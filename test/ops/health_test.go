@@ -119,6 +119,6 @@ func TestLogsAreJSONUnlessAskedOtherwise(t *testing.T) {
 		}
 	}
 	text := harness.Start(t, harness.Options{Config: baseConfig, Upstream: db.URL(), Flags: []string{"--log-format=text"}})
-	has(t, text.Output(), "[INFO]  sqlward: listening")
+	harness.Eventually(t, "a line of text", func() bool { return strings.Contains(text.Output(), "[INFO]  sqlward: listening") })
 	mustRefuse(t, command(t, "serve", "--log-format=xml"), "text and json")
 }

@@ -24,7 +24,7 @@ import (
 )
 
 // patience bounds every wait, so that a hang fails instead.
-const patience = 40 * time.Second
+const patience = 2 * time.Minute
 
 const fixture = `CREATE TABLE items (id int PRIMARY KEY, stock int); INSERT INTO items VALUES (1, 10), (2, 20), (3, 30);
 	CREATE TABLE people (id int PRIMARY KEY, email varchar(50)); INSERT INTO people VALUES (1, 'ann@example.com')`

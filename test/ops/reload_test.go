@@ -164,6 +164,7 @@ func TestAReloadChangesOnlyTheHostOfAPort(t *testing.T) {
 
 func TestALeftPortDoesNotWaitForTheOldSocketsRequests(t *testing.T) {
 	s := start(t, onOne(t), baseConfig)
+	s.everyPortAnswers(t) // the socket opens just after the ports
 	sockets, err := filepath.Glob(filepath.Join(s.StateDir, "*.sock"))
 	if err != nil || len(sockets) != 1 {
 		t.Fatalf("the sockets are %q, %v", sockets, err)
@@ -234,6 +235,7 @@ func TestAStdioAgentFollowsItsFile(t *testing.T) {
 
 func TestAStdioAgentLeavesAServerThatHasWidened(t *testing.T) {
 	s := start(t, onOne(t), strings.Replace(baseConfig, "[items, people]", "[ items ]", 1))
+	s.everyPortAnswers(t) // the socket opens just after the ports
 	a := overStdio(t, command(t, "mcp", "--config", s.copyOfConfig(t, true), "--role", "reader"))
 	has(t, a.query(t, readStock), "[[10]]")
 	has(t, readFile(t, a.logFile), "going through the running server")

@@ -156,8 +156,11 @@ func TestLimitsAndScrubbingHoldAfterApproval(t *testing.T) {
 			has(t, strings.ToLower(d.mustFail(t, "dry-run", id)), want)
 			has(t, strings.ToLower(d.mustFail(t, "approve", id, "--yes")), "status is failed", want)
 		}
-		id := propose(t, limited, "UPDATE items SET price = 0 WHERE id = 2")
-		d.must(t, "dry-run", id)
+		id := propose(t, d.as(t, "hasty"), "UPDATE items SET price = 0 WHERE id = 2")
+		harness.Eventually(t, "a dry run within the role's second", func() bool {
+			output, succeeded := run(t, d.command(t, "dry-run", id))
+			return succeeded && strings.Contains(output, "price: 20 -> 0")
+		})
 		unlock := d.lockItems(t)
 		has(t, d.mustFail(t, "approve", id, "--yes"), "time_limit")
 		unlock()

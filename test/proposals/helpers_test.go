@@ -38,12 +38,18 @@ roles:
     secret: agent-secret
     mode: confirm
     statements: {destructive: ask}
+    limits: {time: 5m} # tests act while its statements wait for a lock
     tables: &all {db: ["*", "!vault"]}
   other:
     secret: other-secret
     mode: confirm
     tables: *all
-    limits: {changed_rows: 2, time: 1s, scan_rows: 1000}
+    limits: {changed_rows: 2, scan_rows: 1000}
+  hasty:
+    secret: hasty-secret
+    mode: confirm
+    tables: *all
+    limits: {time: 1s}
   asker:
     secret: asker-secret
     mode: confirm
@@ -136,7 +142,7 @@ func run(t *testing.T, cmd *exec.Cmd) (output string, succeeded bool) {
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		t.Error(err)
 	}
-	lacks(t, string(text), canary, "DATA RACE", "panic")
+	lacks(t, string(text), canary, "DATA RACE", "panic:", "goroutine ")
 	return string(text), err == nil
 }
 
