@@ -21,6 +21,8 @@ type ColumnPattern struct {
 type SensitiveRule struct {
 	Column ColumnPattern
 	Mask   Mask
+	// Guess says that its one column only looks sensitive, so that any other rule for it comes first.
+	Guess bool
 }
 
 // ParseTablePattern reads a pattern as the config file has it. A leading ! excludes.

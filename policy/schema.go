@@ -48,7 +48,7 @@ type referrer struct {
 func NewSchema(dialect Dialect, catalog *Catalog, rules []SensitiveRule) *Schema {
 	resolver := dialect.Resolver(catalog)
 	s := &Schema{
-		dialect: dialect, resolver: resolver, traits: resolver.Traits(), catalog: catalog, rules: rules,
+		dialect: dialect, resolver: resolver, traits: resolver.Traits(), catalog: catalog, rules: RulesInForce(catalog, rules),
 		byName: map[form.Name]*Relation{}, byID: map[uint32]*Relation{}, byRowType: map[TypeID]*Relation{},
 		types: map[TypeID]*Type{}, children: map[*Relation][]*Relation{}, referrers: map[*Relation][]referrer{},
 		secrets: map[origin]*secret{}, keyHolders: map[*Relation]bool{},

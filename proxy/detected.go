@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,9 +47,21 @@ type homeSampler struct {
 	database string
 }
 
-func (s homeSampler) Sample(ctx context.Context, table *policy.Relation, columns []string, rows int) ([][]string, error) {
-	if !strings.EqualFold(table.Schema, s.database) {
-		return nil, nil
+func (s homeSampler) Sample(ctx context.Context, selections []detect.Selection, rows int) ([]detect.Rows, error) {
+	isAway := func(selection detect.Selection) bool { return !strings.EqualFold(selection.Table.Schema, s.database) }
+	samples := make([]detect.Rows, len(selections))
+	home := slices.DeleteFunc(slices.Clone(selections), isAway)
+	if len(home) == 0 {
+		return samples, nil
 	}
-	return s.Sampler.Sample(ctx, table, columns, rows)
+	found, err := s.Sampler.Sample(ctx, home, rows)
+	if err != nil {
+		return nil, err
+	}
+	for i, selection := range selections {
+		if !isAway(selection) {
+			samples[i], found = found[0], found[1:]
+		}
+	}
+	return samples, nil
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/sqlward/sqlward/policy"
 )
@@ -27,6 +28,8 @@ type Connection struct {
 	// Listen is the host and port for wire clients, or empty for none.
 	Listen    string
 	Sensitive []policy.SensitiveRule
+	// Cleared are the rules with policy.NoMask, for columns that only look sensitive.
+	Cleared []policy.SensitiveRule
 	// DetectSensitive also masks the columns that look sensitive, whenever they appear.
 	DetectSensitive bool
 	// StartsOff says that it is not shared until a person turns it on.
@@ -96,10 +99,20 @@ func (c *Connection) readUpstream(v value) {
 }
 
 func (c *Connection) readSensitive(v value) {
+	var clearedAt []value
 	for _, e := range v.entries() {
-		mask := oneOf(e.value, policy.Masks...)
-		if column, ok := readColumn(e.key); ok {
+		mask := oneOf(e.value, append(slices.Clone(policy.Masks), policy.NoMask)...)
+		if column, ok := readColumn(e.key); ok && mask == policy.NoMask {
+			c.Cleared, clearedAt = append(c.Cleared, policy.SensitiveRule{Column: column, Mask: mask}), append(clearedAt, e.key)
+		} else if ok {
 			c.Sensitive = append(c.Sensitive, policy.SensitiveRule{Column: column, Mask: mask})
+		}
+	}
+	for i, cleared := range c.Cleared {
+		column := cleared.Column
+		masks := slices.IndexFunc(c.Sensitive, func(rule policy.SensitiveRule) bool { return mayOverlap(rule.Column, column) })
+		if masks >= 0 && !strings.Contains(column.String(), "*") {
+			clearedAt[i].fail("%s would still be masked by the rule %s: narrow that rule, or list the column under a role's reveal", column, c.Sensitive[masks].Column)
 		}
 	}
 }

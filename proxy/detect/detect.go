@@ -51,9 +51,18 @@ type Report struct {
 	Unsampled []error
 }
 
-// A Sampler reads some values of a table's columns as text, a slice for each row. NULL is empty.
+// A Selection is some columns of a table, by their indexes.
+type Selection struct {
+	Table   *policy.Relation
+	Columns []int
+}
+
+// Rows are values as text, a slice for each row. NULL is empty.
+type Rows [][]string
+
+// A Sampler reads some rows of each selection, in one statement.
 type Sampler interface {
-	Sample(ctx context.Context, table *policy.Relation, columns []string, rows int) ([][]string, error)
+	Sample(ctx context.Context, selections []Selection, rows int) ([]Rows, error)
 }
 
 // Tables lists those of a catalog that hold data of their own, in order. Masks follow the data into views and partitions.
@@ -67,12 +76,17 @@ func Tables(catalog *policy.Catalog) []*policy.Relation {
 	return tables
 }
 
-// Rules masks the findings, apart from suggestions. The wildcard in each keeps it from closing a namesake that lacks its column.
+// Rule masks the finding. Its wildcard keeps it from closing a namesake that lacks the column.
+func (f Finding) Rule() policy.SensitiveRule {
+	return policy.SensitiveRule{Column: policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}, Mask: f.Mask, Guess: true}
+}
+
+// Rules masks the findings, apart from suggestions.
 func (r Report) Rules() []policy.SensitiveRule {
 	var rules []policy.SensitiveRule
 	for _, f := range r.Findings {
 		if !f.Kind.IsSuggestion() {
-			rules = append(rules, policy.SensitiveRule{Column: policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}, Mask: f.Mask})
+			rules = append(rules, f.Rule())
 		}
 	}
 	return rules

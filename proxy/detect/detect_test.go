@@ -12,14 +12,31 @@ import (
 	"github.com/sqlward/sqlward/proxy/detect"
 )
 
-// sample gives the same values for every column.
+// sample gives the same values for every column, and can't read a table named locked.
 type sample []string
 
-func (s sample) Sample(_ context.Context, _ *policy.Relation, columns []string, _ int) (rows [][]string, err error) {
-	for _, value := range s {
-		rows = append(rows, slices.Repeat([]string{value}, len(columns)))
+func (s sample) Sample(_ context.Context, selections []detect.Selection, _ int) ([]detect.Rows, error) {
+	samples := make([]detect.Rows, len(selections))
+	for i, selection := range selections {
+		if selection.Table.Name == "locked" {
+			return nil, errors.New("permission denied")
+		}
+		for _, value := range s {
+			samples[i] = append(samples[i], slices.Repeat([]string{value}, len(selection.Columns)))
+		}
 	}
-	return rows, nil
+	return samples, nil
+}
+
+func TestATableThatCannotBeReadSpoilsNoOther(t *testing.T) {
+	var tables []*policy.Relation
+	for _, name := range []string{"first", "locked", "last"} {
+		tables = append(tables, &policy.Relation{Name: name, Columns: []policy.Column{{Name: "login", Type: "text"}}})
+	}
+	report := detect.Search(t.Context(), tables, sample{"ann@example.com"})
+	if len(report.Findings) != 2 || len(report.Unsampled) != 1 || !strings.Contains(report.Warning(), "locked") {
+		t.Errorf("got %+v", report)
+	}
 }
 
 // kindOf judges a column written as [table.]name[:type].

@@ -9,7 +9,11 @@ import (
 	"github.com/sqlward/sqlward/policy"
 )
 
-const sampleRows = 50
+const (
+	sampleRows = 50
+	// tablesAtOnce are sampled in one round trip.
+	tablesAtOnce = 25
+)
 
 // A Detector searches one database again and again. It samples a column only until it knows enough of it,
 // and what it has once found there it goes on finding. The zero value is ready for use by one goroutine at a time.
@@ -64,11 +68,16 @@ func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sample
 		earlier: *d, next: Detector{sampled: map[columnName]sampled{}, named: map[typedName]Kind{}},
 		storages: map[string]storage{}, generic: map[string]bool{},
 	}
-	var report Report
+	var undecided []Selection
 	for _, table := range tables {
-		if err := s.judgeValues(ctx, table, s.recall(table, s.judgeNames(table))); err != nil {
-			report.Unsampled = append(report.Unsampled, fmt.Errorf("%s: %w", table.QualifiedName(), err))
+		// Reading a foreign table would reach another system.
+		if columns := s.recall(table, s.judgeNames(table)); len(columns) > 0 && table.Kind != policy.ForeignTable {
+			undecided = append(undecided, Selection{table, columns})
 		}
+	}
+	var report Report
+	for batch := range slices.Chunk(undecided, tablesAtOnce) {
+		report.Unsampled = append(report.Unsampled, s.sample(ctx, batch)...)
 	}
 	*d = s.next
 	spread(s.kinds, s.links)
@@ -141,18 +150,27 @@ func (s *search) recall(table *policy.Relation, columns []int) []int {
 	})
 }
 
-func (s *search) judgeValues(ctx context.Context, table *policy.Relation, columns []int) error {
-	// Reading a foreign table would reach another system.
-	if len(columns) == 0 || table.Kind == policy.ForeignTable {
-		return nil
+// sample judges a batch by its values, and gives an error for each table that can't be read.
+func (s *search) sample(ctx context.Context, batch []Selection) (failures []error) {
+	var samples []Rows
+	err := ctx.Err()
+	if err == nil {
+		samples, err = s.sampler.Sample(ctx, batch, sampleRows)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	for i, selection := range batch {
+		switch {
+		case err == nil:
+			s.judgeValues(selection.Table, selection.Columns, samples[i])
+		case len(batch) > 1: // one table spoils a whole statement
+			failures = append(failures, s.sample(ctx, batch[i:i+1])...)
+		default:
+			failures = append(failures, fmt.Errorf("%s: %w", selection.Table.QualifiedName(), err))
+		}
 	}
-	rows, err := s.sampler.Sample(ctx, table, table.ColumnNames(columns), sampleRows)
-	if err != nil {
-		return err
-	}
+	return failures
+}
+
+func (s *search) judgeValues(table *policy.Relation, columns []int, rows Rows) {
 	for i, column := range columns {
 		var values []string
 		for _, row := range rows {
@@ -166,7 +184,6 @@ func (s *search) judgeValues(ctx context.Context, table *policy.Relation, column
 		}
 		s.note(table, column, sampled{kind: kind, settled: len(values) == sampleRows, tableRows: table.Rows})
 	}
-	return nil
 }
 
 func (s *search) note(table *policy.Relation, column int, result sampled) {

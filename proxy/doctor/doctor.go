@@ -170,8 +170,6 @@ func (v *visit) reviewDatabase(ctx context.Context, e engine.Engine, name string
 		others, err = inspector.Databases(ctx)
 	}
 	// This comes last, since a sample that runs out of time breaks the session.
-	if !v.connection.DetectSensitive {
-		d.findUnmasked(ctx, inspector)
-	}
+	d.findUnmasked(ctx, inspector)
 	return others, err
 }

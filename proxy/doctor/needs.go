@@ -45,7 +45,7 @@ func (d *database) needs() *engine.Needs {
 		f.addRole(j)
 	}
 	// A rule whose table the account cannot see would close the connection.
-	for _, rule := range d.access.Rules(d.connection) {
+	for _, rule := range policy.RulesInForce(d.catalog, d.access.Rules(d.connection)) {
 		f.see(rule.Column)
 	}
 	return f.needs

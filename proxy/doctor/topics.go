@@ -46,7 +46,9 @@ var (
 // The topics about what roles can learn.
 var (
 	unmaskedSecret = Topic{Serious, "unmasked", "a column that looks like a credential or an identity or account number is not masked",
-		"list it under sensitive; if a role should see it as it is, list it under that role's reveal too"}
+		"list it under sensitive, with the mask none if it is harmless; if only some roles should see it, list it under their reveal too"}
+	detectedOnly = Topic{Note, "detected", "a column is masked only because it looks sensitive, and the rest of this report takes it as unmasked",
+		"list it under sensitive, with the mask none if it is harmless"}
 	unmaskedPersonal = Topic{Warning, "unmasked", "a column that looks like personal data is not masked", unmaskedSecret.Fix}
 	unsampled        = Topic{Note, "unsampled", "a table could not be sampled, so its columns were judged by their names and types alone",
 		"look over its columns yourself"}

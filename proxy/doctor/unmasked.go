@@ -30,17 +30,26 @@ func (d *database) findUnmasked(ctx context.Context, sampler detect.Sampler) {
 	defer cancel()
 	found := detect.Search(ctx, tables, sampler)
 	for _, f := range found.Findings {
-		topic := unmaskedPersonal
-		if slices.Contains(graveKinds, f.Kind) {
-			topic = unmaskedSecret
+		if len(policy.RulesInForce(d.catalog, append([]policy.SensitiveRule{f.Rule()}, d.connection.Cleared...))) == 0 {
+			continue
 		}
 		for _, role := range readers[f.Table.QualifiedName()+"."+f.Column] {
-			d.add(topic, role, fmt.Sprintf("%s.%s: %s", d.name(f.Table), f.Column, f.Kind))
+			d.add(d.topicOf(f.Kind), role, fmt.Sprintf("%s.%s: %s", d.name(f.Table), f.Column, f.Kind))
 		}
 	}
 	for _, err := range found.Unsampled {
 		d.add(unsampled, "", err.Error())
 	}
+}
+
+func (d *database) topicOf(kind detect.Kind) Topic {
+	switch {
+	case d.connection.DetectSensitive && !kind.IsSuggestion():
+		return detectedOnly
+	case slices.Contains(graveKinds, kind):
+		return unmaskedSecret
+	}
+	return unmaskedPersonal
 }
 
 // plainReaders gives the roles that see each base column as it is, directly or through a view, without a reveal.

@@ -3,11 +3,12 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/detect"
 )
 
 // InspectorTimeLimit bounds each statement of an Inspector.
@@ -17,11 +18,10 @@ const InspectorTimeLimit = time.Minute
 type Inspector interface {
 	Surveyor
 	Examiner
+	detect.Sampler
 	// Databases lists those that the upstream account can use.
 	Databases(ctx context.Context) ([]string, error)
 	Activity(ctx context.Context) ([]Activity, error)
-	// Sample gives some rows of some columns, as text. NULL is empty.
-	Sample(ctx context.Context, relation *policy.Relation, columns []string, rows int) ([][]string, error)
 }
 
 // An Activity is one of the server's sessions. Its statement is as the server shows it, literals and all.
@@ -70,12 +70,26 @@ func (l Lookups) Activity(ctx context.Context) ([]Activity, error) {
 	return sessions, err
 }
 
-// Sample cuts long values short, since only their look matters.
-func (l Lookups) Sample(ctx context.Context, relation *policy.Relation, columns []string, rows int) ([][]string, error) {
+// Sample cuts long values short, since only their look matters. Each row of its union starts with the number of its selection.
+func (l Lookups) Sample(ctx context.Context, selections []detect.Selection, rows int) ([]detect.Rows, error) {
 	const longest = 512
-	outputs := make([]string, len(columns))
-	for i, column := range columns {
-		outputs[i] = fmt.Sprintf(l.ExcerptFormat, l.Quote(column), longest)
+	width := 0
+	for _, selection := range selections {
+		width = max(width, len(selection.Columns))
 	}
-	return l.Query(ctx, fmt.Sprintf("SELECT %s FROM %s.%s LIMIT %d", strings.Join(outputs, ", "), l.Quote(relation.Schema), l.Quote(relation.Name), rows))
+	parts := make([]string, len(selections))
+	for i, selection := range selections {
+		table, outputs := selection.Table, slices.Repeat([]string{"NULL"}, width)
+		for j, column := range table.ColumnNames(selection.Columns) {
+			outputs[j] = fmt.Sprintf(l.ExcerptFormat, l.Quote(column), longest)
+		}
+		parts[i] = fmt.Sprintf("(SELECT %d, %s FROM %s.%s LIMIT %d)", i, strings.Join(outputs, ", "), l.Quote(table.Schema), l.Quote(table.Name), rows)
+	}
+	found, err := l.Query(ctx, strings.Join(parts, " UNION ALL "))
+	samples := make([]detect.Rows, len(selections))
+	for _, row := range found {
+		i, _ := strconv.Atoi(row[0]) // it is the number that was sent
+		samples[i] = append(samples[i], row[1:])
+	}
+	return samples, err
 }

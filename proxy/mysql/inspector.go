@@ -42,7 +42,7 @@ func (e *Engine) inspect(ctx context.Context, database string) (*inspector, erro
 	}
 	i := &inspector{engine: e, conn: conn, mariadb: protocol.IsMariaDB(conn.GetServerVersion()), database: database, Lookups: engine.Lookups{
 		Query: func(ctx context.Context, sql string) ([][]string, error) { return queryText(ctx, conn, sql) },
-		Quote: protocol.QuoteName, DatabasesSQL: "SHOW DATABASES", ActivitySQL: activitySQL, ExcerptFormat: "left(%s, %d)",
+		Quote: protocol.QuoteName, DatabasesSQL: "SHOW DATABASES", ActivitySQL: activitySQL, ExcerptFormat: "convert(left(%s, %d) USING utf8mb4)",
 	}}
 	query := func(statements ...string) (rows [][]string, err error) {
 		for _, sql := range statements {

@@ -53,7 +53,7 @@ func SocketPath(cfg *config.Config) string {
 	digest := sha256.New()
 	encoder := json.NewEncoder(digest)
 	for _, c := range cfg.Connections {
-		fmt.Fprintf(digest, "%q %q %q %t\n", c.Name, string(c.Upstream), c.Sensitive, c.DetectSensitive)
+		fmt.Fprintf(digest, "%q %q %#v %#v %t\n", c.Name, string(c.Upstream), c.Sensitive, c.Cleared, c.DetectSensitive)
 		for _, role := range cfg.Roles {
 			_ = encoder.Encode(role.On(c.Name)) // Plain data always encodes, and a hash always takes it.
 		}

@@ -67,7 +67,7 @@ func (a Agent) config(ctx context.Context, files *Follower, log hclog.Logger) (*
 	inspector.Close()
 	// Going through the text of a config keeps one set of defaults and checks.
 	text, err := draft{
-		survey: found, Upstream: config.Literal(a.URL), AgentSecret: rand.Text(), Mode: a.Access.mode(), MayDrop: a.Access.AllowDrop, Detects: true,
+		survey: found, Upstream: config.Literal(a.URL), AgentSecret: rand.Text(), Mode: a.Access.mode(), MayDrop: a.Access.AllowDrop,
 	}.render()
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ type draft struct {
 	Listen, MCPListen         string
 	AgentSecret, PeopleSecret string
 	Mode                      policy.Mode
-	MayDrop, Detects          bool
+	MayDrop                   bool
 }
 
 // A draftRule is one line under sensitive.

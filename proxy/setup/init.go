@@ -173,7 +173,7 @@ func (i Init) report(out io.Writer, to destination, found *survey) error {
 	}
 	command := func(words ...string) string { return shellescape.QuoteCommand(append(words, flags...)) }
 	fmt.Fprintf(out, "\nWrote %s\nIts secrets are in %s\n\n", to.path, to.secretsDir)
-	fmt.Fprintf(out, "Check its sensitive list, which is a guess. Then give it to an agent (%s):\n  %s\n",
+	fmt.Fprintf(out, "Check its sensitive list, which is a guess; the mask none clears a column. Then give it to an agent (%s):\n  %s\n",
 		strings.Join(Clients(), ", "), command("sqlward", "connect", claudeCode))
 	if !to.inWorkspace {
 		fmt.Fprintf(out, "or serve SQL clients on %s, as the user %s:\n  %s\n", wireAddresses[found.engine], peopleRole, command("sqlward", "serve"))

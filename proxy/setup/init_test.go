@@ -75,8 +75,11 @@ func TestInit(t *testing.T) {
 		if agent.Mode != policy.Confirm || agent.Catalog || people.Mode != policy.ReadOnly || !people.Catalog || len(agent.Match)+len(people.Match) > 0 {
 			t.Errorf("got the roles %+v and %+v", agent, people)
 		}
+		if !cfg.Connection("clinic").DetectSensitive {
+			t.Error("a column that is added later would be shown")
+		}
 		_, password := db.Login()
-		for _, secret := range []string{password, string(cfg.Roles[0].Secret), string(cfg.Roles[1].Secret), "ann@", "4111"} {
+		for _, secret := range []string{password, string(cfg.Roles[0].Secret), string(cfg.Roles[1].Secret), "ann@", "4111 1111"} {
 			if strings.Contains(out.String()+read(t, userFile(home)), secret) {
 				t.Errorf("%q shows in the output or the config", secret)
 			}

@@ -80,7 +80,7 @@ func (a Access) Within() *policy.Places {
 
 // Rules are the config's sensitive columns and the marked ones.
 func (a Access) Rules(connection *config.Connection) []policy.SensitiveRule {
-	return slices.Concat(connection.Sensitive, a.Marked)
+	return slices.Concat(connection.Sensitive, connection.Cleared, a.Marked)
 }
 
 // Table finds a granted table, or gives nil.

@@ -126,7 +126,7 @@ func browse(t *testing.T, link string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page, err := harness.Fetch(&http.Client{Jar: jar}, request)
+	page, err := harness.Fetch(&http.Client{Transport: &harness.Keyed{RoundTripper: http.DefaultTransport}, Jar: jar}, request)
 	if err != nil {
 		t.Fatal(err)
 	}
