@@ -78,8 +78,9 @@ func answerOf(changed <-chan struct{}, refusal *wire.Refusal) answer {
 func TestDDLThatGivesUpHoldsNobodyUp(t *testing.T) {
 	locks := newNameLocks()
 	var user, migrator, later heldNames
-	locks.try(&user, uses("x"))
-	locks.try(&migrator, redefines("x"))
+	if answerOf(locks.try(&user, uses("x"))) != granted || answerOf(locks.try(&migrator, redefines("x"))) != waits {
+		t.Fatal("the DDL should be waiting for the user")
+	}
 	changed, _ := locks.try(&later, uses("x"))
 
 	ended, end := context.WithCancel(t.Context())

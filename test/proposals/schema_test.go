@@ -2,6 +2,7 @@ package proposals_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -83,16 +84,16 @@ func TestAStatementHeldBackPastAnApprovedSchemaChangeIsJudgedAgain(t *testing.T)
 		if err := conn.Frontend().Flush(); err != nil {
 			t.Fatal(err)
 		}
-		var answer string
+		var answer strings.Builder
 		for ready := false; !ready; {
 			message, err := conn.Frontend().Receive()
 			if err != nil {
 				t.Fatal(err)
 			}
 			_, ready = message.(*pgproto3.ReadyForQuery)
-			answer += fmt.Sprintf("%s\n", message)
+			fmt.Fprintf(&answer, "%s\n", message)
 		}
-		has(t, answer, "sensitive_use")
-		lacks(t, answer, canary)
+		has(t, answer.String(), "sensitive_use")
+		lacks(t, answer.String(), canary)
 	}
 }
