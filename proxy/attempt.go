@@ -56,8 +56,8 @@ func (a *attempt) judge(ctx context.Context, s *Server, p *proposal.Proposal, id
 	if refusal != nil {
 		return refusal
 	}
-	g := &guard{server: s, tracker: t, account: account, origin: &Origin{Proposes: true}, approved: true, identity: identity}
-	g.masks.masker = policy.NewMasker(s.pseudonymKey)
+	g := s.newGuard(account, &Origin{Proposes: true}, identity)
+	g.tracker, g.approved = t, true
 	g.use(t.fresh())
 	st := &statement{guard: g, request: policy.Request{SQL: p.SQL, SearchPath: p.SearchPath, Bound: true}}
 	for _, param := range p.Params {

@@ -89,7 +89,7 @@ func (g *gate) loginRecord(login wire.Login) audit.Record {
 func (g *gate) Admit(ctx context.Context, login wire.Login, connect func(wire.Terms) error) (admitted wire.Guard, _ error) {
 	g.leaveLobby()
 	server := g.connection.server
-	session := &guard{server: server, account: g.account, origin: g.origin, identity: g.loginRecord(login), masks: masks{masker: policy.NewMasker(server.pseudonymKey)}}
+	session := server.newGuard(g.account, g.origin, g.loginRecord(login))
 	defer func() {
 		if admitted == nil { // after a refusal or a panic
 			session.Close()

@@ -9,8 +9,6 @@ import (
 	"github.com/sqlward/sqlward/wire"
 )
 
-var errAuditFailing = wire.Refuse(wire.NotShared, "the audit log can't be written, so nothing runs; sqlward's operator must free or repair its state_dir")
-
 // A guard rules on the statements of one session.
 type guard struct {
 	server  *Server
@@ -41,6 +39,10 @@ type guard struct {
 	// These are reused from one statement to the next.
 	record audit.Record
 	fields []policy.Field
+}
+
+func (s *Server) newGuard(account *account, origin *Origin, identity audit.Record) *guard {
+	return &guard{server: s, account: account, origin: origin, identity: identity, masks: masks{masker: policy.NewMasker(s.pseudonymKey)}}
 }
 
 // Judge locks a statement's names where some DDL runs without a person. Its verdict then stands only if the snapshot
@@ -170,63 +172,6 @@ func (g *guard) setJudge(j *judge) {
 	if budget := limits.RowsPerHour; budget > 0 {
 		g.limits.TakeRow = func() *wire.Refusal { return g.account.takeRow(budget) }
 	}
-}
-
-func (g *guard) Refused(text string, refusal *wire.Refusal) {
-	g.recordRefusal(&policy.Request{SQL: text}, &policy.Verdict{Decision: policy.Deny}, refusal, audit.BeforePolicy)
-}
-
-func (g *guard) stageOf(final, ofText *policy.Verdict) audit.Stage {
-	switch {
-	case g.closed != nil:
-		return audit.BeforePolicy
-	case final != ofText || final.ByParamType:
-		return audit.AfterPolicy
-	}
-	return ""
-}
-
-func (g *guard) recordRefusal(request *policy.Request, verdict *policy.Verdict, refusal *wire.Refusal, stage audit.Stage) {
-	_ = g.server.audit.Append(g.refusalRecord(request, verdict, refusal, stage)) // nothing ran
-}
-
-func (g *guard) refusalRecord(request *policy.Request, verdict *policy.Verdict, refusal *wire.Refusal, stage audit.Stage) *audit.Record {
-	record := g.newRecord()
-	record.Seq, record.Statement, record.Tables = g.nextSeq(), request.SQL, verdict.Tables
-	record.SearchPath, record.Stage = g.pathToRecord(request.SearchPath), stage
-	record.Verdict, record.Code, record.Reason = verdict.Decision, string(refusal.Code), refusal.Reason
-	g.counts.Statement(record.Code, 0, 0)
-	return record
-}
-
-// newRecord starts a record, which is valid until the next.
-func (g *guard) newRecord() *audit.Record {
-	g.record = g.identity
-	if call := g.origin.call.Load(); call != nil {
-		g.record.Agent, g.record.Call = call.agent, call.id
-	}
-	return &g.record
-}
-
-// pathToRecord leaves out a search path that a replay of the record would assume.
-func (g *guard) pathToRecord(path string) string {
-	if path == "" || path == g.plainPath {
-		return ""
-	}
-	plain := path == g.identity.Database
-	if !g.tracker.connection.engine.SharesCatalog() {
-		plain = g.judge != nil && g.judge.IsDefaultPath(path)
-	}
-	if !plain {
-		return path
-	}
-	g.plainPath = path
-	return ""
-}
-
-func (g *guard) nextSeq() int64 {
-	g.lastSeq++
-	return g.lastSeq
 }
 
 func (g *guard) SchemaChanged(context.Context) {

@@ -37,7 +37,7 @@ func (g *guard) hold(st *statement, verdict *policy.Verdict) (wire.Statement, er
 		return nil, refusal
 	}
 	if policy.CheckText(st.request.SQL) != nil {
-		refusal := wire.Refuse(wire.Code(policy.Unparsable), "this change needs a person's approval, who must be able to read it; send binary values as parameters or in hex")
+		refusal := wire.Refuse(wire.Unparsable, "this change needs a person's approval, who must be able to read it; send binary values as parameters or in hex")
 		g.recordRefusal(&st.request, denial(nil), refusal, audit.AfterPolicy)
 		return nil, refusal
 	}

@@ -1,8 +1,8 @@
 // Package proxy runs the boundary: it listens, keeps each connection's catalog current, and answers
 // the protocols' questions from the policy, recording every answer.
 //
-// A client is admitted in gate.go. Each of its statements is judged in guard.go, and checked,
-// masked and recorded in statement.go.
+// A client is admitted in gate.go. Each of its statements is judged in guard.go, checked and masked in statement.go,
+// and recorded in record.go.
 package proxy
 
 import (

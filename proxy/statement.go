@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/sqlward/sqlward/policy"
 	"github.com/sqlward/sqlward/proxy/audit"
@@ -159,36 +158,4 @@ func (st *statement) Filter(_ context.Context, fields []wire.Field) (wire.Filter
 		filter.Plan = func(row []byte) ([]byte, bool) { return g.tracker.connection.engine.RebuildPlan(format, row) }
 	}
 	return filter, nil
-}
-
-func (st *statement) Finish(outcome wire.Outcome) {
-	started := st.seq != 0
-	if !started {
-		st.seq = st.guard.nextSeq()
-	}
-	record := st.newRecord(outcome.Text)
-	record.Time, record.Duration, record.Rows = time.Now().Add(-outcome.Duration), outcome.Duration, outcome.Rows
-	switch record.Error = outcome.ServerError; {
-	case outcome.Refusal != nil:
-		record.Verdict, record.Code, record.Reason = policy.Deny, string(outcome.Refusal.Code), outcome.Refusal.Reason
-		if record.Stage = audit.AfterPolicy; started {
-			record.Outcome = audit.Stopped
-		}
-	case outcome.Unknown:
-		record.Outcome = audit.Unknown
-	case outcome.ServerError != "":
-		record.Outcome = audit.Failed
-	default:
-		record.Outcome = audit.Done
-	}
-	_ = st.guard.server.audit.Append(record) // a failing log holds the record, and stops the next statement
-	st.guard.counts.Statement(cmp.Or(record.Code, string(record.Outcome)), outcome.Rows, outcome.Duration)
-}
-
-func (st *statement) newRecord(text string) *audit.Record {
-	g := st.guard
-	record := g.newRecord()
-	record.Seq, record.Statement, record.Verdict = st.seq, text, policy.Allow
-	record.SearchPath, record.Tables, record.Masked = g.pathToRecord(st.request.SearchPath), st.verdict.Tables, st.verdict.Masked
-	return record
 }
