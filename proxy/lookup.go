@@ -9,9 +9,6 @@ import (
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-// An Activity is one of a database server's sessions.
-type Activity = engine.Activity
-
 // Judge gives a role's policy on the current catalog of a database, or of the default one for "".
 // The pointer changes when the catalog does.
 func (s *Server) Judge(ctx context.Context, role *config.Role, connection, database string) (*policy.Judge, error) {
@@ -76,15 +73,15 @@ func (s *Server) connectionOf(role *config.Role, connection string) (*connection
 	return now.connections[connection], nil
 }
 
-// Activity lists the sessions of a connection's server. Their statements may hold secrets.
-func (s *Server) Activity(ctx context.Context, connection string) ([]Activity, error) {
+// Sessions lists the sessions of a connection's server. Their statements may hold secrets.
+func (s *Server) Sessions(ctx context.Context, connection string) ([]engine.Session, error) {
 	c := s.lineup.Load().connections[connection]
 	if c == nil {
 		return nil, policy.Refuse(policy.NotShared, "there is no connection %q", connection)
 	}
-	var sessions []Activity
+	var sessions []engine.Session
 	err := c.home.inspect(ctx, func(ctx context.Context, inspector engine.Inspector) (err error) {
-		sessions, err = inspector.Activity(ctx)
+		sessions, err = inspector.Sessions(ctx)
 		return err
 	})
 	if err != nil {

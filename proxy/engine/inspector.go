@@ -21,11 +21,11 @@ type Inspector interface {
 	detect.Sampler
 	// Databases lists those that the upstream account can use.
 	Databases(ctx context.Context) ([]string, error)
-	Activity(ctx context.Context) ([]Activity, error)
+	Sessions(ctx context.Context) ([]Session, error)
 }
 
-// An Activity is one of the server's sessions. Its statement is as the server shows it, literals and all.
-type Activity struct {
+// A Session is one of the server's sessions. Its statement is as the server shows it, literals and all.
+type Session struct {
 	ID                          int64
 	User, Database, Application string
 	State, Wait, Statement      string
@@ -39,8 +39,8 @@ type Lookups struct {
 	Quote func(name string) string
 
 	DatabasesSQL string
-	// ActivitySQL selects the fields of an Activity in order, the last in milliseconds.
-	ActivitySQL string
+	// SessionsSQL selects the fields of a Session in order, the last in milliseconds.
+	SessionsSQL string
 	// ExcerptFormat takes a column and a length, and gives that much of its text.
 	ExcerptFormat string
 }
@@ -55,14 +55,14 @@ func (l Lookups) Databases(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// Activity lists the server's other sessions.
-func (l Lookups) Activity(ctx context.Context) ([]Activity, error) {
-	rows, err := l.Query(ctx, l.ActivitySQL)
-	sessions := make([]Activity, len(rows))
+// Sessions lists the server's other sessions.
+func (l Lookups) Sessions(ctx context.Context) ([]Session, error) {
+	rows, err := l.Query(ctx, l.SessionsSQL)
+	sessions := make([]Session, len(rows))
 	for i, row := range rows {
 		id, _ := strconv.ParseInt(row[0], 10, 64) // the server wrote both numbers
 		running, _ := strconv.ParseInt(row[7], 10, 64)
-		sessions[i] = Activity{
+		sessions[i] = Session{
 			ID: id, User: row[1], Database: row[2], Application: row[3], State: row[4], Wait: row[5], Statement: row[6],
 			Running: time.Duration(running) * time.Millisecond,
 		}

@@ -43,7 +43,7 @@ func (l *catalogLoader) key(schema, name string) [2]string {
 }
 
 // table gives the table that a row is about.
-func (l *catalogLoader) table(row catalogRow) *catalogTable {
+func (l *catalogLoader) table(row textRow) *catalogTable {
 	key := l.key(row[0], row[1])
 	table := l.tables[key]
 	if table == nil {
@@ -54,23 +54,23 @@ func (l *catalogLoader) table(row catalogRow) *catalogTable {
 }
 
 // listed is table, for a row of the list of tables.
-func (l *catalogLoader) listed(row catalogRow) *catalogTable {
+func (l *catalogLoader) listed(row textRow) *catalogTable {
 	table := l.table(row)
 	table.Schema, table.Name, table.Kind = row[0], row[1], policy.Table
 	return table
 }
 
-func (l *catalogLoader) addSchema(row catalogRow) {
+func (l *catalogLoader) addSchema(row textRow) {
 	l.catalog.Schemas = append(l.catalog.Schemas, row[0])
 	l.catalog.CaseBlind = row[1] != "0"
 }
 
-func (l *catalogLoader) addEngine(row catalogRow) { l.transactional[row[1]] = row[2] == "YES" }
+func (l *catalogLoader) addEngine(row textRow) { l.transactional[row[1]] = row[2] == "YES" }
 
 // catalogForeignEngines keep their rows somewhere else.
 var catalogForeignEngines = []string{"FEDERATED", "CONNECT", "SPIDER", "SPHINX"}
 
-func (l *catalogLoader) addTable(row catalogRow) {
+func (l *catalogLoader) addTable(row textRow) {
 	table, kind, storage := l.listed(row), row[2], row[3]
 	if kind == "VIEW" {
 		table.Kind = policy.View
@@ -86,7 +86,7 @@ func (l *catalogLoader) addTable(row catalogRow) {
 	}
 }
 
-func (l *catalogLoader) addSystemTable(row catalogRow) { l.listed(row).System = true }
+func (l *catalogLoader) addSystemTable(row textRow) { l.listed(row).System = true }
 
 var catalogClasses = map[string]policy.Class{
 	"char": policy.ClassText, "varchar": policy.ClassText,
@@ -95,10 +95,10 @@ var catalogClasses = map[string]policy.Class{
 	"int": policy.ClassInt32, "bigint": policy.ClassInt64, "uuid": policy.ClassUUID,
 }
 
-func (l *catalogLoader) addColumn(row catalogRow) {
+func (l *catalogLoader) addColumn(row textRow) {
 	table, dataType, extra, generator := l.table(row), row[4], row[8], row[9]
 	column := policy.Column{
-		Name: row[2], Position: catalogNumber(row[3]), Type: row[5], Class: catalogClasses[dataType],
+		Name: row[2], Position: numberOf(row[3]), Type: row[5], Class: catalogClasses[dataType],
 		Nullable: row[6] == "YES", Default: cmp.Or(generator, row[7]), Comment: row[10],
 		Generated: generator != "", Invisible: strings.Contains(extra, "INVISIBLE"),
 	}
@@ -135,16 +135,16 @@ func catalogEnumLabels(columnType string) []string {
 	return labels
 }
 
-func catalogNumber(text string) int {
+func numberOf(text string) int {
 	number, _ := strconv.Atoi(text) // the server's own number
 	return number
 }
 
-func (l *catalogLoader) addView(row catalogRow) { l.table(row).Definition = row[2] }
+func (l *catalogLoader) addView(row textRow) { l.table(row).Definition = row[2] }
 
-func (l *catalogLoader) addTrigger(row catalogRow) { l.table(row).Triggers = true }
+func (l *catalogLoader) addTrigger(row textRow) { l.table(row).Triggers = true }
 
-func (l *catalogLoader) addFunction(row catalogRow) {
+func (l *catalogLoader) addFunction(row textRow) {
 	l.catalog.Functions = append(l.catalog.Functions, &policy.Function{Schema: row[0], Name: row[1]})
 }
 

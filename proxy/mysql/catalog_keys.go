@@ -2,11 +2,13 @@ package mysql
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/sqlward/sqlward/policy"
+	protocol "github.com/sqlward/sqlward/wire/mysql"
 )
 
 // A catalogIndexKey is one column or expression of an index.
@@ -23,31 +25,31 @@ type catalogForeignColumn struct {
 	target                    *catalogTable
 }
 
-func (l *catalogLoader) addIndexKey(row catalogRow) {
+func (l *catalogLoader) addIndexKey(row textRow) {
 	table := l.table(row)
 	table.indexKeys = append(table.indexKeys, catalogIndexKey{
-		index: row[2], position: catalogNumber(row[3]), column: row[4], unique: row[5] == "0",
+		index: row[2], position: numberOf(row[3]), column: row[4], unique: row[5] == "0",
 		method: strings.ToLower(row[6]), usable: row[7] == "1", expression: row[8],
 	})
 }
 
-func (l *catalogLoader) addForeignColumn(row catalogRow) {
+func (l *catalogLoader) addForeignColumn(row textRow) {
 	table := l.table(row)
 	table.foreign = append(table.foreign, catalogForeignColumn{
-		key: row[2], position: catalogNumber(row[3]), column: row[4], target: l.table(row[5:]), targetColumn: row[7],
+		key: row[2], position: numberOf(row[3]), column: row[4], target: l.table(row[5:]), targetColumn: row[7],
 	})
 }
 
-func (l *catalogLoader) addForeignActions(row catalogRow) {
+func (l *catalogLoader) addForeignActions(row textRow) {
 	l.table(row).actions[row[2]] = [2]policy.KeyAction{policy.KeyAction(strings.ToLower(row[3])), policy.KeyAction(strings.ToLower(row[4]))}
 }
 
-func (l *catalogLoader) addCheck(row catalogRow) {
+func (l *catalogLoader) addCheck(row textRow) {
 	table := l.table(row)
 	table.checks = append(table.checks, row[2])
 }
 
-func (l *catalogLoader) addPartitionKey(row catalogRow) {
+func (l *catalogLoader) addPartitionKey(row textRow) {
 	table := l.table(row)
 	table.partitioning = append(table.partitioning, row[2])
 	if subpartitioned := row[4] != ""; subpartitioned {
@@ -65,8 +67,8 @@ func (t *catalogTable) columnsIn(expression string) []int {
 	expression = strings.ToLower(expression)
 	for i, column := range t.Columns {
 		// MySQL encodes some expressions twice, so a name outside ASCII cannot be looked for.
-		garbled := !catalogIsASCII(column.Name) && !catalogIsASCII(expression)
-		if garbled || strings.Contains(expression, catalogQuote(column.Name)) || strings.Contains(expression, catalogQuote(catalogEscaper.Replace(column.Name))) {
+		garbled := !isASCII(column.Name) && !isASCII(expression)
+		if garbled || strings.Contains(expression, foldedQuote(column.Name)) || strings.Contains(expression, foldedQuote(catalogEscaper.Replace(column.Name))) {
 			found = append(found, i)
 		}
 	}
@@ -76,17 +78,15 @@ func (t *catalogTable) columnsIn(expression string) []int {
 // catalogEscaper does what MySQL does to the whole text of an expression.
 var catalogEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`)
 
-func catalogQuote(name string) string {
-	return "`" + strings.ReplaceAll(strings.ToLower(name), "`", "``") + "`"
-}
+func foldedQuote(name string) string { return protocol.QuoteName(strings.ToLower(name)) }
 
-func catalogIsASCII(text string) bool { return utf8.RuneCountInString(text) == len(text) }
+func isASCII(text string) bool { return utf8.RuneCountInString(text) == len(text) }
 
 func (t *catalogTable) tieIndexes() {
 	slices.SortFunc(t.indexKeys, func(a, b catalogIndexKey) int {
 		return cmp.Or(strings.Compare(a.index, b.index), a.position-b.position)
 	})
-	for keys := range catalogRuns(t.indexKeys, func(k catalogIndexKey) string { return k.index }) {
+	for keys := range runsOf(t.indexKeys, func(k catalogIndexKey) string { return k.index }) {
 		first := keys[0]
 		index := policy.Index{Name: first.index, Method: first.method, Unique: first.unique}
 		var columns, read []int
@@ -138,7 +138,7 @@ func (t *catalogTable) tieForeignKeys() {
 	slices.SortFunc(t.foreign, func(a, b catalogForeignColumn) int {
 		return cmp.Or(strings.Compare(a.key, b.key), a.position-b.position)
 	})
-	for pairs := range catalogRuns(t.foreign, func(c catalogForeignColumn) string { return c.key }) {
+	for pairs := range runsOf(t.foreign, func(c catalogForeignColumn) string { return c.key }) {
 		target, actions := pairs[0].target, t.actions[pairs[0].key]
 		// MariaDB shows the actions only to an account that may change the table.
 		key := policy.ForeignKey{
@@ -155,8 +155,8 @@ func (t *catalogTable) tieForeignKeys() {
 	}
 }
 
-// catalogRuns yields each run of neighbours that have the same name.
-func catalogRuns[T any](items []T, name func(T) string) func(yield func([]T) bool) {
+// runsOf yields each run of neighbours that have the same name.
+func runsOf[T any](items []T, name func(T) string) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		for start, end := 0, 0; start < len(items); start = end {
 			for end < len(items) && name(items[end]) == name(items[start]) {

@@ -11,7 +11,7 @@ type catalogQuery struct {
 	// about is set for catalogTableQueries.
 	about tableColumns
 	// add takes one row into the catalog.
-	add func(*catalogLoader, catalogRow)
+	add func(*catalogLoader, textRow)
 	// estimate is the column, if any, that holds a number of rows.
 	estimate int
 }
@@ -33,7 +33,7 @@ var (
 )
 
 const (
-	catalogColumns = `
+	catalogColumnsSQL = `
 		SELECT table_schema, table_name, column_name, ordinal_position, data_type, column_type, is_nullable,
 			column_default, extra, generation_expression, column_comment
 		FROM information_schema.columns WHERE table_schema `
@@ -80,7 +80,7 @@ var catalogTableQueries = []catalogQuery{
 	{add: (*catalogLoader).addPartitionKey, about: ofTable, mysql: `
 		SELECT DISTINCT table_schema, table_name, partition_expression, subpartition_expression, subpartition_method
 		FROM information_schema.partitions WHERE partition_name IS NOT NULL AND table_schema NOT IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addColumn, about: ofTable, mysql: catalogColumns + `NOT IN ` + catalogSystemSchemas},
+	{add: (*catalogLoader).addColumn, about: ofTable, mysql: catalogColumnsSQL + `NOT IN ` + catalogSystemSchemas},
 	{add: (*catalogLoader).addView, about: ofTable, mysql: catalogViewsSQL},
 	{add: (*catalogLoader).addTrigger, about: ofTrigger, mysql: `
 		SELECT event_object_schema, event_object_table FROM information_schema.triggers
@@ -91,5 +91,5 @@ var catalogTableQueries = []catalogQuery{
 var catalogSystemQueries = []catalogQuery{
 	{add: (*catalogLoader).addSystemTable, mysql: `
 		SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema IN ` + catalogSystemSchemas},
-	{add: (*catalogLoader).addColumn, mysql: catalogColumns + `IN ` + catalogSystemSchemas},
+	{add: (*catalogLoader).addColumn, mysql: catalogColumnsSQL + `IN ` + catalogSystemSchemas},
 }

@@ -61,7 +61,7 @@ func (i *inspector) Survey(ctx context.Context) (engine.Survey, error) {
 
 func (i *inspector) surveyAroundLocks(ctx context.Context) (*survey, error) {
 	s := &survey{}
-	_, err := eachRow(ctx, i.conn, surveyLockedSQL, func(row catalogRow) {
+	_, err := eachRow(ctx, i.conn, surveyLockedSQL, func(row textRow) {
 		s.locked = append(s.locked, "("+textLiteral([]byte(row[0]))+", "+textLiteral([]byte(row[1]))+")")
 	})
 	return s, err
@@ -101,7 +101,7 @@ func (s *survey) read(ctx context.Context, i *inspector) error {
 // of its cache, so there the batches that the two are at must fit in that.
 func (i *inspector) countBatches(ctx context.Context) (int, error) {
 	var tables, cache int
-	err := i.each(ctx, surveySizeSQL, func(row catalogRow) { tables, cache = catalogNumber(row[0]), catalogNumber(row[1]) })
+	err := i.each(ctx, surveySizeSQL, func(row textRow) { tables, cache = numberOf(row[0]), numberOf(row[1]) })
 	switch fitting := 1 + 3*tables/max(cache, 1); {
 	case i.mariadb && fitting <= mostBatches:
 		return fitting, err
@@ -135,14 +135,14 @@ func (s *survey) run(ctx context.Context, i *inspector, queries []catalogQuery, 
 		if condition != nil {
 			sql += condition(query.about)
 		}
-		if err := i.each(ctx, sql, func(row catalogRow) { s.add(query, row) }); err != nil {
+		if err := i.each(ctx, sql, func(row textRow) { s.add(query, row) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *survey) add(query catalogQuery, row catalogRow) {
+func (s *survey) add(query catalogQuery, row textRow) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if query.add(s.loader, row); query.estimate > 0 {
@@ -154,5 +154,5 @@ func (s *survey) add(query catalogQuery, row catalogRow) {
 // magnitude is the same for estimates that differ by much less than a quarter, and for all tiny ones.
 func magnitude(rows string) string {
 	const tiny, step = 100, 1.25
-	return strconv.Itoa(int(math.Log(float64(max(catalogNumber(rows), tiny))) / math.Log(step)))
+	return strconv.Itoa(int(math.Log(float64(max(numberOf(rows), tiny))) / math.Log(step)))
 }

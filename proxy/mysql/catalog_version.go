@@ -45,13 +45,13 @@ type viewWatch struct {
 // Version is a hint: it also changes with DDL that fails, or that the account cannot see.
 func (i *inspector) Version(ctx context.Context) (engine.Version, error) {
 	var hints, viewCounters digest
-	err := i.each(ctx, versionCountersSQL, func(row catalogRow) {
+	err := i.each(ctx, versionCountersSQL, func(row textRow) {
 		if hints.add(versionCountersSQL, row); strings.HasSuffix(row[0], "_view") || row[0] == "Com_rename_table" {
 			viewCounters.add(versionCountersSQL, row)
 		}
 	})
 	if err == nil {
-		err = i.each(ctx, versionRunningSQL, func(row catalogRow) {
+		err = i.each(ctx, versionRunningSQL, func(row textRow) {
 			if mayDefine(row[1]) {
 				hints.add(versionRunningSQL, row[:1])
 			}
@@ -75,7 +75,7 @@ func (i *inspector) watchViews(ctx context.Context, counters digest) error {
 		return nil
 	}
 	watch.definitions = 0
-	_, err := eachRow(ctx, i.conn, catalogViewsSQL, func(row catalogRow) { watch.definitions.add(catalogViewsSQL, row) })
+	_, err := eachRow(ctx, i.conn, catalogViewsSQL, func(row textRow) { watch.definitions.add(catalogViewsSQL, row) })
 	return err
 }
 
@@ -84,7 +84,7 @@ type digest uint64
 
 var digestSeed = maphash.MakeSeed()
 
-func (d *digest) add(query string, row catalogRow) {
+func (d *digest) add(query string, row textRow) {
 	const mix = 0x9e3779b97f4a7c15
 	hash := maphash.String(digestSeed, query)
 	for _, cell := range row {

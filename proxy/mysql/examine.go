@@ -36,18 +36,18 @@ func (i *inspector) Examine(ctx context.Context, catalog *policy.Catalog) (*engi
 		Holds: map[*policy.Relation]engine.Rights{}, Invoked: map[*policy.Relation]bool{},
 	}
 	find := func(schema, name string) *policy.Relation { return engine.FindRelation(catalog, schema, name) }
-	addRoutine := func(row catalogRow) {
+	addRoutine := func(row textRow) {
 		e.Routines = append(e.Routines, &engine.Routine{Schema: row[0], Name: row[1], Table: find(row[0], row[2]), Definer: row[3] == "DEFINER", Body: row[4]})
 	}
 	var held heldGrants
 	for _, query := range []struct {
 		sql   string
-		visit func(catalogRow)
+		visit func(textRow)
 	}{
-		{"SELECT current_user()", func(row catalogRow) { e.Account = row[0] }},
-		{partialRevokesSQL, func(row catalogRow) { held.literalNames = row[1] == "ON" }},
-		{"SHOW GRANTS", func(row catalogRow) { held.add(row[0]) }},
-		{examineViewsSQL, func(row catalogRow) { e.Invoked[find(row[0], row[1])] = true }},
+		{"SELECT current_user()", func(row textRow) { e.Account = row[0] }},
+		{partialRevokesSQL, func(row textRow) { held.literalNames = row[1] == "ON" }},
+		{"SHOW GRANTS", func(row textRow) { held.add(row[0]) }},
+		{examineViewsSQL, func(row textRow) { e.Invoked[find(row[0], row[1])] = true }},
 		{examineRoutinesSQL, addRoutine},
 		{examineTriggersSQL, addRoutine},
 	} {

@@ -13,7 +13,7 @@ import (
 	protocol "github.com/sqlward/sqlward/wire/mysql"
 )
 
-const activitySQL = `
+const sessionsSQL = `
 	SELECT id, user, db, '', IF(command = 'Sleep', 'idle', 'active'), state, info, IF(command = 'Sleep', 0, time * 1000)
 	FROM information_schema.processlist WHERE command <> 'Daemon' AND user <> 'system user' AND id <> connection_id() ORDER BY id`
 
@@ -42,7 +42,7 @@ func (e *Engine) inspect(ctx context.Context, database string) (*inspector, erro
 	}
 	i := &inspector{engine: e, conn: conn, mariadb: protocol.IsMariaDB(conn.GetServerVersion()), database: database, Lookups: engine.Lookups{
 		Query: func(ctx context.Context, sql string) ([][]string, error) { return queryText(ctx, conn, sql) },
-		Quote: protocol.QuoteName, DatabasesSQL: "SHOW DATABASES", ActivitySQL: activitySQL, ExcerptFormat: "convert(left(%s, %d) USING utf8mb4)",
+		Quote: protocol.QuoteName, DatabasesSQL: "SHOW DATABASES", SessionsSQL: sessionsSQL, ExcerptFormat: "convert(left(%s, %d) USING utf8mb4)",
 	}}
 	query := func(statements ...string) (rows [][]string, err error) {
 		for _, sql := range statements {
@@ -76,17 +76,17 @@ func (i *inspector) Close() { hangUp(i.conn) }
 // errLocked says that MariaDB left a locked table out of an answer. It does so with only a warning.
 var errLocked = errors.New("a table is locked")
 
-// A catalogRow is a row as text. NULL is empty.
-type catalogRow []string
+// A textRow is a row as text. NULL is empty.
+type textRow []string
 
 // each visits the rows of a query of the information schema. It fails if any are missing.
-func (i *inspector) each(ctx context.Context, sql string, visit func(catalogRow)) error {
+func (i *inspector) each(ctx context.Context, sql string, visit func(textRow)) error {
 	warned, err := eachRow(ctx, i.conn, sql, visit)
 	if err != nil || !warned || !i.mariadb {
 		return err
 	}
 	warnings, err := i.Query(ctx, "SHOW WARNINGS")
-	if slices.ContainsFunc(warnings, func(w []string) bool { return catalogNumber(w[1]) == mysql.ER_LOCK_WAIT_TIMEOUT }) {
+	if slices.ContainsFunc(warnings, func(w []string) bool { return numberOf(w[1]) == mysql.ER_LOCK_WAIT_TIMEOUT }) {
 		return errLocked
 	}
 	return err
@@ -94,15 +94,15 @@ func (i *inspector) each(ctx context.Context, sql string, visit func(catalogRow)
 
 // queryText gives a statement's rows as text. NULL is empty.
 func queryText(ctx context.Context, conn *client.Conn, sql string) (rows [][]string, err error) {
-	_, err = eachRow(ctx, conn, sql, func(row catalogRow) { rows = append(rows, slices.Clone(row)) })
+	_, err = eachRow(ctx, conn, sql, func(row textRow) { rows = append(rows, slices.Clone(row)) })
 	return rows, err
 }
 
 // eachRow gives rows that are valid until visit returns, with strings that are for good. The end of ctx breaks the connection.
-func eachRow(ctx context.Context, conn *client.Conn, sql string, visit func(catalogRow)) (warned bool, err error) {
+func eachRow(ctx context.Context, conn *client.Conn, sql string, visit func(textRow)) (warned bool, err error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 	var result mysql.Result
-	var row catalogRow
+	var row textRow
 	texts := engine.Texts{}
 	err = conn.ExecuteSelectStreaming(sql, &result, func(cells []mysql.FieldValue) error {
 		row = row[:0]

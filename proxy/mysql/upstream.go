@@ -79,7 +79,7 @@ func (e *Engine) connect(ctx context.Context, database string, options protocol.
 	}
 	e.offersNoTLS.Store(err == nil && encryption == nil)
 	if refused, ok := errors.AsType[*mysql.MyError](err); ok {
-		return nil, engine.Failure{Reason: explainRefusal(refused), Cause: err}
+		return nil, engine.Failure{Reason: whyRefused(refused), Cause: err}
 	}
 	if err != nil {
 		return nil, errors.Join(err, ctx.Err())
@@ -137,8 +137,8 @@ func withOptions(options protocol.Options, config *tls.Config) client.Option {
 	}
 }
 
-// explainRefusal never passes on the server's message, which names the account.
-func explainRefusal(refused *mysql.MyError) string {
+// whyRefused never passes on the server's message, which names the account.
+func whyRefused(refused *mysql.MyError) string {
 	switch refused.Code {
 	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_ACCESS_DENIED_NO_PASSWORD_ERROR:
 		return engine.LoginRefused

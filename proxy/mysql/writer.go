@@ -103,7 +103,7 @@ func (w *writer) Close() {
 func (w *writer) own(sql string, order wire.Order) error {
 	w.script.ExpectOwn(sql, order)
 	_, err := w.conn.Execute(sql)
-	return explain(err)
+	return asRejection(err)
 }
 
 // read runs a query whose columns are all strings.
@@ -138,11 +138,11 @@ func (w *writer) execute(sql string, params []proposal.Param, visit client.Selec
 	var result mysql.Result
 	if len(params) == 0 {
 		err = w.conn.ExecuteSelectStreaming(sql, &result, visit, nil)
-		return result.AffectedRows, explain(err)
+		return result.AffectedRows, asRejection(err)
 	}
 	prepared, err := w.conn.Prepare(sql)
 	if err != nil {
-		return 0, explain(err)
+		return 0, asRejection(err)
 	}
 	if prepared.ParamNum() != len(params) {
 		return 0, engine.Rejection(fmt.Sprintf("the statement has %d parameters, and %d values", prepared.ParamNum(), len(params)))
@@ -152,11 +152,11 @@ func (w *writer) execute(sql string, params []proposal.Param, visit client.Selec
 		args[i] = argument(param)
 	}
 	err = prepared.ExecuteSelectStreaming(&result, visit, nil, args...)
-	return result.AffectedRows, explain(err)
+	return result.AffectedRows, asRejection(err)
 }
 
-// explain turns an error that the session lives on after into a Rejection.
-func explain(err error) error {
+// asRejection turns an error that the session lives on after into a Rejection.
+func asRejection(err error) error {
 	const connectionException = "08"
 	failure, ok := errors.AsType[*mysql.MyError](err)
 	switch {

@@ -18,7 +18,7 @@ import (
 // It leaves out the definitions that the server could print only after waiting for a lock, and marks the catalog incomplete.
 func (i *inspector) loadCatalog(ctx context.Context) (*policy.Catalog, error) {
 	l := newCatalogLoader(&policy.Catalog{})
-	err := catalogRead(ctx, i.conn, append([]catalogQuery{
+	err := readAll(ctx, i.conn, append([]catalogQuery{
 		{"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", nil},
 		{catalogPathSQL, func(r *catalogRow) { l.catalog.SearchPath = append(l.catalog.SearchPath, r.text()) }},
 		{catalogSettingsSQL, nil},
@@ -60,8 +60,8 @@ type catalogQuery struct {
 	each func(*catalogRow)
 }
 
-// catalogRead sends the queries as one message, which makes them one transaction that ends by itself.
-func catalogRead(ctx context.Context, conn *pgconn.PgConn, queries []catalogQuery) error {
+// readAll sends the queries as one message, which makes them one transaction that ends by itself.
+func readAll(ctx context.Context, conn *pgconn.PgConn, queries []catalogQuery) error {
 	texts := make([]string, len(queries))
 	for i, query := range queries {
 		texts[i] = query.sql
@@ -137,8 +137,8 @@ func (r *catalogRow) variables(relation *policy.Relation) []int {
 	return columns
 }
 
-// catalogColumns turns the server's positions into indexes, and leaves out those that are no column's.
-func catalogColumns(relation *policy.Relation, positions []int) []int {
+// columnsAt turns the server's positions into indexes, and leaves out those that are no column's.
+func columnsAt(relation *policy.Relation, positions []int) []int {
 	var columns []int
 	for _, position := range positions {
 		if i := slices.IndexFunc(relation.Columns, func(c policy.Column) bool { return c.Position == position }); i >= 0 {

@@ -169,7 +169,7 @@ func (l *catalogLoader) generated(r *catalogRow) {
 	if relation == nil {
 		return
 	}
-	for _, i := range catalogColumns(relation, r.numbers()) {
+	for _, i := range columnsAt(relation, r.numbers()) {
 		c := &relation.Columns[i]
 		l.catalog.Incomplete = l.catalog.Incomplete || c.Default == ""
 		c.Generated, c.GeneratedFrom = true, r.variables(relation)
@@ -194,7 +194,7 @@ func (l *catalogLoader) parent(r *catalogRow) {
 
 func (l *catalogLoader) sequenceOwner(r *catalogRow) {
 	if sequence, table := l.relations[r.oid()], l.relations[r.oid()]; sequence != nil && table != nil {
-		for _, column := range catalogColumns(table, r.numbers()) {
+		for _, column := range columnsAt(table, r.numbers()) {
 			sequence.Owner = policy.TableColumn{Table: table, Column: column}
 		}
 	}
@@ -208,7 +208,7 @@ func (l *catalogLoader) dependents(r *catalogRow) {
 
 func (l *catalogLoader) partitionKey(r *catalogRow) {
 	if relation := l.relations[r.oid()]; relation != nil {
-		relation.PartitionKey = append(catalogColumns(relation, r.numbers()), r.variables(relation)...)
+		relation.PartitionKey = append(columnsAt(relation, r.numbers()), r.variables(relation)...)
 	}
 }
 
@@ -218,7 +218,7 @@ func (l *catalogLoader) foreignKey(r *catalogRow) {
 		return
 	}
 	relation.ForeignKeys = append(relation.ForeignKeys, policy.ForeignKey{
-		Name: r.text(), Columns: catalogColumns(relation, r.numbers()), Target: target, TargetColumns: catalogColumns(target, r.numbers()),
+		Name: r.text(), Columns: columnsAt(relation, r.numbers()), Target: target, TargetColumns: columnsAt(target, r.numbers()),
 		OnDelete: catalogKeyActions[r.text()], OnUpdate: catalogKeyActions[r.text()],
 	})
 }
@@ -243,7 +243,7 @@ func (l *catalogLoader) index(r *catalogRow) {
 	}
 	index := policy.Index{Name: r.text(), Method: r.text(), Unique: r.flag(), Partial: r.flag()}
 	primary, immediate, valid, excludes, positions := r.flag(), r.flag(), r.flag(), r.flag(), r.numbers()
-	columns, computed, filtered := catalogColumns(relation, positions), r.variables(relation), r.variables(relation)
+	columns, computed, filtered := columnsAt(relation, positions), r.variables(relation), r.variables(relation)
 	if printed := r.text(); json.Unmarshal([]byte(printed), &index.Keys) != nil {
 		index.Keys = relation.ColumnNames(columns)
 		l.catalog.Incomplete = l.catalog.Incomplete || len(columns) < len(positions)

@@ -58,7 +58,7 @@ type version struct {
 // Version changes with any DDL but that on temporary objects.
 func (i *inspector) Version(ctx context.Context) (engine.Version, error) {
 	next := i.version
-	err := catalogRead(ctx, i.conn, []catalogQuery{
+	err := readAll(ctx, i.conn, []catalogQuery{
 		{catalogSettingsSQL, nil},
 		{versionSnapshotSQL, func(r *catalogRow) { next.snapshot, next.horizon = r.text(), r.number() }},
 	})
@@ -74,7 +74,7 @@ func (i *inspector) Version(ctx context.Context) (engine.Version, error) {
 
 func (i *inspector) readVersion(ctx context.Context, next *version) error {
 	var objects []string
-	err := catalogRead(ctx, i.conn, []catalogQuery{
+	err := readAll(ctx, i.conn, []catalogQuery{
 		{catalogSettingsSQL, nil},
 		{versionObjectsSQL, func(r *catalogRow) { objects = append(objects, r.text()) }},
 	})
@@ -85,7 +85,7 @@ func (i *inspector) readVersion(ctx context.Context, next *version) error {
 	if next.objects = strings.Join(objects, " "); next.objects == i.version.objects {
 		columnsSQL = fmt.Sprintf(versionColumnsSinceSQL, i.version.horizon)
 	}
-	return catalogRead(ctx, i.conn, []catalogQuery{
+	return readAll(ctx, i.conn, []catalogQuery{
 		{catalogSettingsSQL, nil},
 		{columnsSQL, func(r *catalogRow) { next.columns = r.text() }},
 	})
@@ -94,7 +94,7 @@ func (i *inspector) readVersion(ctx context.Context, next *version) error {
 // Survey looks at the sizes of the tables.
 func (i *inspector) Survey(ctx context.Context) (engine.Survey, error) {
 	survey := engine.Survey{Load: i.loadCatalog}
-	err := catalogRead(ctx, i.conn, []catalogQuery{
+	err := readAll(ctx, i.conn, []catalogQuery{
 		{catalogSettingsSQL, nil},
 		{surveySQL, func(r *catalogRow) { survey.Digest = r.text() }},
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/sqlward/sqlward/proxy/engine"
 )
 
-// The changed rows are found by comparing two views of one snapshot: the writer's, which has the change, and a
+// The changed rows are found by comparing two sides of one snapshot: the writer's, which has the change, and a
 // witness's, which can't see it. A row version that only one of them sees is new, or old. That holds for every route
 // by which a statement changes rows, and needs no key (versions.go).
 
@@ -25,8 +25,8 @@ const triggersOn = `SELECT 'trigger ' || tgname || ' on ' || tgrelid::pg_catalog
 	UNION SELECT 'rule ' || rulename || ' on ' || ev_class::pg_catalog.regclass FROM pg_catalog.pg_rewrite
 	WHERE ev_type <> '1' AND ev_enabled IN ('O', 'A') AND ev_class = ANY ($1::pg_catalog.oid[]) ORDER BY 1`
 
-// A view runs a query on one side of the change.
-type view func(sql string, args ...string) ([]engine.Row, error)
+// A side runs a query that sees the database either before the change or after it.
+type side func(sql string, args ...string) ([]engine.Row, error)
 
 func (w *writer) Try(ctx context.Context) (*engine.Effect, error) {
 	for _, relation := range w.named() {
@@ -40,7 +40,7 @@ func (w *writer) Try(ctx context.Context) (*engine.Effect, error) {
 	if err := w.runChange(ctx); needsNoTransaction(err) {
 		return nil, engine.NoDryRun("the statement cannot run in a transaction, so it could not be rolled back")
 	} else if err != nil {
-		return nil, explain(err)
+		return nil, asRejection(err)
 	}
 	if err := w.own(ctx, "SET CONSTRAINTS ALL IMMEDIATE", engine.OrderRead); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (w *writer) Try(ctx context.Context) (*engine.Effect, error) {
 		return &engine.Effect{Notes: []string{"It changes the schema. It ran without error; the rows that it drops or rewrites are not shown or compared."}}, nil
 	}
 	effect, err := w.observe(ctx)
-	if rejection, ok := errors.AsType[engine.Rejection](explain(err)); ok {
+	if rejection, ok := errors.AsType[engine.Rejection](asRejection(err)); ok {
 		return nil, engine.NoDryRun("the statement ran and was rolled back, but reading its rows failed: " + rejection.Error())
 	}
 	return effect, err
@@ -130,7 +130,7 @@ func (w *writer) openWitness(ctx context.Context, snapshot, timeout string) (*pg
 	return conn, nil
 }
 
-func (w *writer) triggerNotes(in view, written []*policy.Relation) (notes []string, err error) {
+func (w *writer) triggerNotes(in side, written []*policy.Relation) (notes []string, err error) {
 	var ids []string
 	for _, relation := range w.named() {
 		if relation.IsView() {

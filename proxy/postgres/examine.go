@@ -59,7 +59,7 @@ func (i *inspector) Examine(ctx context.Context, catalog *policy.Catalog) (*engi
 		Link: engine.LinkOf(i.conn.Conn(), i.tls), HasBarriers: true,
 		Holds: map[*policy.Relation]engine.Rights{}, Invoked: map[*policy.Relation]bool{}, Barriers: map[*policy.Relation]bool{},
 	}
-	err := catalogRead(ctx, i.conn, []catalogQuery{
+	err := readAll(ctx, i.conn, []catalogQuery{
 		{catalogSettingsSQL, nil},
 		{examineAccountSQL, func(r *catalogRow) { e.Account, e.Superuser = r.text(), r.flag() }},
 		{examineFilesSQL, func(r *catalogRow) { e.FileAccess = append(e.FileAccess, r.text()) }},

@@ -57,7 +57,7 @@ func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Ne
 	for relation, rights := range needs.Tables {
 		stored[int(relation.ID)] = rights&(engine.Insert|engine.Update) != 0
 	}
-	err := catalogRead(ctx, i.conn, []catalogQuery{
+	err := readAll(ctx, i.conn, []catalogQuery{
 		{catalogSettingsSQL, nil},
 		{grantVersionSQL, func(r *catalogRow) { g.version = r.number() }},
 		{grantSequencesSQL, func(r *catalogRow) {

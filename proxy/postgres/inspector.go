@@ -15,7 +15,7 @@ const (
 SELECT datname FROM pg_catalog.pg_database
 WHERE datallowconn AND NOT datistemplate AND pg_catalog.has_database_privilege(oid, 'CONNECT') ORDER BY 1`
 
-	activitySQL = `
+	sessionsSQL = `
 SELECT pid, usename, datname, application_name, state, wait_event_type || ': ' || wait_event, query,
        coalesce((extract(epoch FROM pg_catalog.clock_timestamp() - CASE state WHEN 'active' THEN query_start ELSE xact_start END) * 1000)::int8, 0)
 FROM pg_catalog.pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_catalog.pg_backend_pid() ORDER BY pid`
@@ -40,7 +40,7 @@ func (e *Engine) Inspect(ctx context.Context, database string) (engine.Inspector
 	i := &inspector{conn: conn, tls: e.upstream.TLSConfig, Lookups: engine.Lookups{
 		Query:        func(ctx context.Context, sql string) ([][]string, error) { return queryText(ctx, conn, sql) },
 		Quote:        func(name string) string { return quoted(name) },
-		DatabasesSQL: databasesSQL, ActivitySQL: activitySQL, ExcerptFormat: "pg_catalog.left(%s::pg_catalog.text, %d)",
+		DatabasesSQL: databasesSQL, SessionsSQL: sessionsSQL, ExcerptFormat: "pg_catalog.left(%s::pg_catalog.text, %d)",
 	}}
 	if _, err := verify(ctx, conn, engine.InspectorTimeLimit); err != nil {
 		i.Close()

@@ -111,12 +111,12 @@ func (e *Engine) connect(ctx context.Context, database string, settings map[stri
 
 	conn, err := pgconn.ConnectConfig(ctx, upstream)
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return nil, engine.Failure{Reason: explainRefusal(refused), Cause: err}
+		return nil, engine.Failure{Reason: whyRefused(refused), Cause: err}
 	}
 	return conn, err
 }
 
-func explainRefusal(refused *pgconn.PgError) string {
+func whyRefused(refused *pgconn.PgError) string {
 	switch {
 	case strings.Contains(refused.Message, "unsupported startup parameter"):
 		return engine.SettingsRefused

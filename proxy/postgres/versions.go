@@ -19,7 +19,7 @@ import (
 // likely places first, and in the whole table only if some are still missing. A wrong guess costs time, and never a row.
 
 const (
-	// mostCandidates bounds the row versions that are checked against the other view.
+	// mostCandidates bounds the row versions that are checked against the other side.
 	mostCandidates = 200_000
 	// lastPages is how far from the end of a table an insert is looked for.
 	lastPages = 2000
@@ -30,7 +30,7 @@ type search string
 
 // A comparison finds the row versions of one transaction.
 type comparison struct {
-	before, after view
+	before, after side
 	transaction   string
 	// chosen has the places of the rows that met the statement's WHERE, by their table's id.
 	chosen map[int64][]engine.Row
@@ -64,8 +64,8 @@ func (c *comparison) newRows(table *policy.Relation, most int64) ([]engine.Row, 
 	return onlyIn(c.after, c.before, table, most, append(searches, atEnd+ours, "WHERE "+ours, "WHERE pg_catalog.age(xmin) <= 0"))
 }
 
-// onlyIn gives the rows of a table that one view has and the other lacks. It stops at the search that finds as many as there can be.
-func onlyIn(this, other view, table *policy.Relation, most int64, searches []search) (rows []engine.Row, err error) {
+// onlyIn gives the rows of a table that one side has and the other lacks. It stops at the search that finds as many as there can be.
+func onlyIn(this, other side, table *policy.Relation, most int64, searches []search) (rows []engine.Row, err error) {
 	selectFrom := func(outputs string, s search) string {
 		return fmt.Sprintf("SELECT %s FROM %s %s LIMIT %d", outputs, only(table), s, mostCandidates)
 	}

@@ -64,7 +64,7 @@ func (w *writer) Apply(ctx context.Context) error {
 		return w.Commit(ctx)
 	}
 	if !needsNoTransaction(err) {
-		return explain(err)
+		return asRejection(err)
 	}
 	if err := w.own(ctx, "ROLLBACK", engine.OrderRollback); err != nil {
 		return err
@@ -74,7 +74,7 @@ func (w *writer) Apply(ctx context.Context) error {
 	}
 	// A read that is sent as text gets no transaction around it. The server has just taken the text as one statement.
 	w.script.ExpectChange(engine.OrderRead)
-	return explain(w.conn.Exec(ctx, w.script.SQL).Close())
+	return asRejection(w.conn.Exec(ctx, w.script.SQL).Close())
 }
 
 // needsNoTransaction recognises the error of VACUUM, CREATE INDEX CONCURRENTLY and the like, which have then done nothing.
@@ -117,11 +117,11 @@ func (w *writer) Close() {
 
 func (w *writer) own(ctx context.Context, sql string, order wire.Order) error {
 	w.script.ExpectOwn(sql, order)
-	return explain(w.conn.Exec(ctx, sql).Close())
+	return asRejection(w.conn.Exec(ctx, sql).Close())
 }
 
-// explain turns an error that the session lives on after into a Rejection.
-func explain(err error) error {
+// asRejection turns an error that the session lives on after into a Rejection.
+func asRejection(err error) error {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case !ok || failure.SeverityUnlocalized != "ERROR":

@@ -15,6 +15,7 @@ import (
 	"github.com/sqlward/sqlward/proxy"
 	"github.com/sqlward/sqlward/proxy/audit"
 	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
@@ -112,13 +113,13 @@ func (a *roleAPI) Sessions(ctx context.Context, connection string) ([]roleapi.Se
 	if err != nil || len(databases) == 0 {
 		return nil, err
 	}
-	activity, err := a.proxy.Activity(ctx, connection)
+	others, err := a.proxy.Sessions(ctx, connection)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(activity, busiestFirst)
+	slices.SortStableFunc(others, busiestFirst)
 	var sessions []roleapi.Session
-	for _, other := range activity {
+	for _, other := range others {
 		// A MySQL session need not have a database.
 		database := cmp.Or(other.Database, databases[0])
 		if !slices.Contains(databases, database) {
@@ -136,8 +137,8 @@ func (a *roleAPI) Sessions(ctx context.Context, connection string) ([]roleapi.Se
 	return sessions, nil
 }
 
-func busiestFirst(a, b proxy.Activity) int {
-	busyTime := func(s proxy.Activity) time.Duration {
+func busiestFirst(a, b engine.Session) int {
+	busyTime := func(s engine.Session) time.Duration {
 		if s.Statement == "" || s.State == "idle" {
 			return -1
 		}

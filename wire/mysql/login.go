@@ -17,7 +17,7 @@ import (
 )
 
 // capabilities are all that a session decodes. There is no compression, session tracking, DEPRECATE_EOF,
-// query attribute or local file, and LONG_PASSWORD tells MariaDB's clients to use none of its extensions, but for those of extended.go.
+// query attribute or local file, and LONG_PASSWORD tells MariaDB's clients to use none of its extensions, but for those of extended_types.go.
 const capabilities = mysql.CLIENT_LONG_PASSWORD | mysql.CLIENT_FOUND_ROWS | mysql.CLIENT_LONG_FLAG | mysql.CLIENT_CONNECT_WITH_DB |
 	mysql.CLIENT_IGNORE_SPACE | mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_TRANSACTIONS | mysql.CLIENT_SECURE_CONNECTION |
 	mysql.CLIENT_MULTI_STATEMENTS | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | mysql.CLIENT_PLUGIN_AUTH |
