@@ -16,13 +16,13 @@ type derived struct {
 // A derivedCache keeps what was derived from each database until its schema changes.
 type derivedCache struct {
 	mu         sync.Mutex
-	byDatabase map[[2]string]*derived
+	byDatabase map[roleapi.Location]*derived
 }
 
 func (c *derivedCache) of(connection, database string, schema *roleapi.Schema) *derived {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := [2]string{connection, database}
+	key := roleapi.Location{Connection: connection, Database: database}
 	if known := c.byDatabase[key]; known == nil || known.version != schema.Version {
 		c.byDatabase[key] = &derived{
 			version:       schema.Version,

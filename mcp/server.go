@@ -88,7 +88,7 @@ func newServer(role *roleapi.Role, secret string, options Options) *Server {
 		options:      options,
 		first:        role,
 		instructions: fmt.Sprintf(instructions, connectionList(role)),
-		derived:      &derivedCache{byDatabase: map[[2]string]*derived{}},
+		derived:      &derivedCache{byDatabase: map[roleapi.Location]*derived{}},
 		receipts:     signer{[]byte("receipt " + secret)},
 		callPrefix:   newID() + "-",
 	}

@@ -40,7 +40,7 @@ type resolver struct {
 	operators   map[string][]*candidate
 	// plainOperators are the server's own that take two scalars, where no other has the same name and types.
 	plainOperators map[signature]*candidate
-	implicit       map[[2]policy.TypeID]bool
+	implicit       map[conversion]bool
 	userCasts      []*policy.Cast
 	// userChecks are the user-defined functions that any type's constraints run.
 	userChecks []*policy.Function
@@ -51,12 +51,14 @@ type signature struct {
 	left, right policy.TypeID
 }
 
+type conversion struct{ from, to policy.TypeID }
+
 // Resolver gives PostgreSQL's reading of a catalog.
 func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 	r := &resolver{
 		catalog: catalog, schemas: map[string]bool{},
 		types: map[policy.TypeID]*policy.Type{}, typesByName: map[form.Name]*policy.Type{}, rowTypes: map[policy.TypeID]bool{},
-		functions: map[string][]*candidate{}, operators: map[string][]*candidate{}, implicit: map[[2]policy.TypeID]bool{},
+		functions: map[string][]*candidate{}, operators: map[string][]*candidate{}, implicit: map[conversion]bool{},
 		plainOperators: map[signature]*candidate{},
 	}
 	for _, schema := range catalog.Schemas {
@@ -76,7 +78,7 @@ func (Dialect) Resolver(catalog *policy.Catalog) policy.Resolver {
 		r.addOperator(op)
 	}
 	for _, cast := range catalog.Casts {
-		r.implicit[[2]policy.TypeID{cast.From, cast.To}] = cast.Implicit
+		r.implicit[conversion{cast.From, cast.To}] = cast.Implicit
 		if cast.Function != nil && cast.Function.Provenance == policy.UserDefined {
 			r.userCasts = append(r.userCasts, cast)
 		}

@@ -139,7 +139,7 @@ func (r *resolver) feasible(c *candidate, args []policy.TypeID) bool {
 func (r *resolver) accepts(paramID, argID policy.TypeID) bool {
 	param, arg := r.types[r.base(paramID)], r.types[r.base(argID)]
 	switch {
-	case param == nil || arg == nil || param == arg || arg.Pseudo || r.implicit[[2]policy.TypeID{arg.ID, param.ID}]:
+	case param == nil || arg == nil || param == arg || arg.Pseudo || r.implicit[conversion{arg.ID, param.ID}]:
 		return true
 	case !param.Pseudo:
 		arrays := param.Element != 0 && arg.Element != 0 && r.accepts(param.Element, arg.Element)

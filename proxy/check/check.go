@@ -30,8 +30,10 @@ type Session struct {
 // A Checker asks a server for its judges, so that its verdicts are the server's own.
 type Checker struct {
 	server *proxy.Server
-	seats  map[[3]string]*seat
+	seats  map[seatKey]*seat
 }
+
+type seatKey struct{ role, connection, database string }
 
 // A seat is a role in a database. It has either a judge or the refusal of its login.
 type seat struct {
@@ -44,7 +46,7 @@ type seat struct {
 
 // New gives a checker for a server, which need not be listening.
 func New(server *proxy.Server) *Checker {
-	return &Checker{server: server, seats: map[[3]string]*seat{}}
+	return &Checker{server: server, seats: map[seatKey]*seat{}}
 }
 
 // complete fills in the role and the connection where there is only one to choose.
@@ -74,7 +76,7 @@ func choose(kind, name string, known, likely []string) (string, error) {
 }
 
 func (c *Checker) seatOf(ctx context.Context, s Session) (*seat, error) {
-	key := [3]string{s.Role, s.Connection, s.Database}
+	key := seatKey{s.Role, s.Connection, s.Database}
 	if known := c.seats[key]; known != nil {
 		return known, nil
 	}

@@ -39,7 +39,7 @@ type needFinder struct {
 func (d *database) needs() *engine.Needs {
 	f := needFinder{database: d, followed: map[*policy.Relation]engine.Rights{}, ran: map[*engine.Routine]bool{}, needs: &engine.Needs{
 		Catalog: d.catalog, Tables: map[*policy.Relation]engine.Rights{},
-		Schemas: map[string]engine.Rights{}, Creates: map[string]bool{}, Functions: map[[2]string]bool{},
+		Schemas: map[string]engine.Rights{}, Creates: map[string]bool{}, Functions: map[engine.Name]bool{},
 	}}
 	for _, j := range d.judges {
 		f.addRole(j)
@@ -147,7 +147,7 @@ func (f *needFinder) followChange(table *policy.Relation) {
 }
 
 func (f *needFinder) call(schema, name string) {
-	f.needs.Functions[[2]string{schema, name}] = true
+	f.needs.Functions[engine.Name{Schema: schema, Name: name}] = true
 	for _, routine := range f.code.named(schema, name) {
 		f.run(routine)
 	}

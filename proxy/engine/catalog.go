@@ -30,6 +30,14 @@ type Survey struct {
 	Load func(ctx context.Context) (*policy.Catalog, error)
 }
 
+// A Name is that of a table or a function, with its schema.
+type Name struct{ Schema, Name string }
+
+// Compare orders names by schema, and then by name.
+func (n Name) Compare(other Name) int {
+	return cmp.Or(cmp.Compare(n.Schema, other.Schema), cmp.Compare(n.Name, other.Name))
+}
+
 // LoadCatalog reads a catalog once.
 func LoadCatalog(ctx context.Context, session Surveyor) (*policy.Catalog, error) {
 	survey, err := session.Survey(ctx)
@@ -51,7 +59,7 @@ func FindRelation(catalog *policy.Catalog, schema, name string) *policy.Relation
 }
 
 func compareNames(a, b *policy.Relation) int {
-	return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
+	return Name{a.Schema, a.Name}.Compare(Name{b.Schema, b.Name})
 }
 
 // Texts keeps one copy of each text, since most names and types in a catalog repeat.

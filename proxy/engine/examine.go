@@ -92,8 +92,8 @@ type Needs struct {
 	Schemas map[string]Rights
 	// Creates holds the schemas in which a role may make tables and views.
 	Creates map[string]bool
-	// Functions holds schemas and names. Each stands for all the functions of that name.
-	Functions map[[2]string]bool
+	// Each of Functions stands for all the functions of that name.
+	Functions map[Name]bool
 }
 
 // Beyond gives the rights that a relation needs and its whole schema does not.

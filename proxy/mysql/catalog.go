@@ -14,7 +14,7 @@ import (
 // A catalogLoader builds a catalog from the rows of catalogServerQueries, and then from the others in any order.
 type catalogLoader struct {
 	catalog       *policy.Catalog
-	tables        map[[2]string]*catalogTable
+	tables        map[engine.Name]*catalogTable
 	transactional map[string]bool
 }
 
@@ -26,20 +26,20 @@ type catalogTable struct {
 	computed     map[string]string
 	indexKeys    []catalogIndexKey
 	foreign      []catalogForeignColumn
-	actions      map[string][2]policy.KeyAction
+	actions      map[string]keyActions
 	checks       []string
 	partitioning []string
 }
 
 func newCatalogLoader(mariadb bool) *catalogLoader {
-	return &catalogLoader{catalog: &policy.Catalog{MariaDB: mariadb}, tables: map[[2]string]*catalogTable{}, transactional: map[string]bool{}}
+	return &catalogLoader{catalog: &policy.Catalog{MariaDB: mariadb}, tables: map[engine.Name]*catalogTable{}, transactional: map[string]bool{}}
 }
 
-func (l *catalogLoader) key(schema, name string) [2]string {
+func (l *catalogLoader) key(schema, name string) engine.Name {
 	if l.catalog.CaseBlind {
-		return [2]string{strings.ToLower(schema), strings.ToLower(name)}
+		return engine.Name{Schema: strings.ToLower(schema), Name: strings.ToLower(name)}
 	}
-	return [2]string{schema, name}
+	return engine.Name{Schema: schema, Name: name}
 }
 
 // table gives the table that a row is about.
@@ -47,7 +47,7 @@ func (l *catalogLoader) table(row textRow) *catalogTable {
 	key := l.key(row[0], row[1])
 	table := l.tables[key]
 	if table == nil {
-		table = &catalogTable{Relation: &policy.Relation{}, computed: map[string]string{}, actions: map[string][2]policy.KeyAction{}}
+		table = &catalogTable{Relation: &policy.Relation{}, computed: map[string]string{}, actions: map[string]keyActions{}}
 		l.tables[key] = table
 	}
 	return table

@@ -25,6 +25,8 @@ type catalogForeignColumn struct {
 	target                    *catalogTable
 }
 
+type keyActions struct{ onDelete, onUpdate policy.KeyAction }
+
 func (l *catalogLoader) addIndexKey(row textRow) {
 	table := l.table(row)
 	table.indexKeys = append(table.indexKeys, catalogIndexKey{
@@ -41,7 +43,7 @@ func (l *catalogLoader) addForeignColumn(row textRow) {
 }
 
 func (l *catalogLoader) addForeignActions(row textRow) {
-	l.table(row).actions[row[2]] = [2]policy.KeyAction{policy.KeyAction(strings.ToLower(row[3])), policy.KeyAction(strings.ToLower(row[4]))}
+	l.table(row).actions[row[2]] = keyActions{policy.KeyAction(strings.ToLower(row[3])), policy.KeyAction(strings.ToLower(row[4]))}
 }
 
 func (l *catalogLoader) addCheck(row textRow) {
@@ -143,7 +145,7 @@ func (t *catalogTable) tieForeignKeys() {
 		// MariaDB shows the actions only to an account that may change the table.
 		key := policy.ForeignKey{
 			Name: pairs[0].key, Target: target.Relation,
-			OnDelete: cmp.Or(actions[0], policy.Cascade), OnUpdate: cmp.Or(actions[1], policy.Cascade),
+			OnDelete: cmp.Or(actions.onDelete, policy.Cascade), OnUpdate: cmp.Or(actions.onUpdate, policy.Cascade),
 		}
 		for _, pair := range pairs {
 			key.Columns = append(key.Columns, t.columnIndex(pair.column))

@@ -73,7 +73,7 @@ type heldGrants struct {
 	// literalNames says that _ and % in a database's name are no wildcards.
 	literalNames bool
 	globals      []string
-	tables       map[[2]string]engine.Rights
+	tables       map[engine.Name]engine.Rights
 	// wide are the grants on every database or on those that match, and their partial revokes.
 	wide []wideGrant
 }
@@ -104,9 +104,9 @@ func (h *heldGrants) add(line string) {
 	switch {
 	case table != "*":
 		if h.tables == nil {
-			h.tables = map[[2]string]engine.Rights{}
+			h.tables = map[engine.Name]engine.Rights{}
 		}
-		h.tables[[2]string{unquoted(database), unquoted(table)}] |= rights
+		h.tables[engine.Name{Schema: unquoted(database), Name: unquoted(table)}] |= rights
 	case database != "*":
 		h.wide = append(h.wide, wideGrant{h.databasePattern(unquoted(database)), rights, parts[1] == "REVOKE"})
 	default:
@@ -145,5 +145,5 @@ func (h *heldGrants) on(database, table string) engine.Rights {
 			granted |= grant.rights
 		}
 	}
-	return granted&^revoked | h.tables[[2]string{database, table}]
+	return granted&^revoked | h.tables[engine.Name{Schema: database, Name: table}]
 }

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -69,10 +68,9 @@ func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Ne
 		}
 		grant(rights.Names(privileges), protocol.QuoteName(relation.Schema)+"."+protocol.QuoteName(relation.Name))
 	}
-	byName := func(a, b [2]string) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) }
-	for _, name := range slices.SortedFunc(maps.Keys(needs.Functions), byName) {
-		if slices.ContainsFunc(needs.Catalog.Functions, func(f *policy.Function) bool { return [2]string{f.Schema, f.Name} == name }) {
-			grant([]string{"EXECUTE"}, "FUNCTION "+protocol.QuoteName(name[0])+"."+protocol.QuoteName(name[1]))
+	for _, name := range slices.SortedFunc(maps.Keys(needs.Functions), engine.Name.Compare) {
+		if slices.ContainsFunc(needs.Catalog.Functions, func(f *policy.Function) bool { return engine.Name{Schema: f.Schema, Name: f.Name} == name }) {
+			grant([]string{"EXECUTE"}, "FUNCTION "+protocol.QuoteName(name.Schema)+"."+protocol.QuoteName(name.Name))
 		}
 	}
 	return lines, nil

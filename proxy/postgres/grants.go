@@ -68,7 +68,7 @@ func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Ne
 		}},
 		{grantFunctionsSQL, func(r *catalogRow) {
 			signature, schema, name, tables := r.text(), r.text(), r.text(), r.numbers()
-			if needs.Functions[[2]string{schema, name}] || slices.ContainsFunc(tables, func(id int) bool { return stored[id] }) {
+			if needs.Functions[engine.Name{Schema: schema, Name: name}] || slices.ContainsFunc(tables, func(id int) bool { return stored[id] }) {
 				g.schemas[schema], g.functions = true, append(g.functions, signature)
 			}
 		}},

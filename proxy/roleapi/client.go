@@ -104,7 +104,7 @@ func (r *Remote) Trust(caFile string) error {
 
 // As returns the API of the role that has a secret. Its first use shows whether any role has.
 func (r *Remote) As(secret string) API {
-	return &client{Remote: r, secret: secret, schemas: map[[2]string]*Schema{}}
+	return &client{Remote: r, secret: secret, schemas: map[Location]*Schema{}}
 }
 
 type client struct {
@@ -112,7 +112,7 @@ type client struct {
 	secret string
 
 	mu      sync.Mutex
-	schemas map[[2]string]*Schema
+	schemas map[Location]*Schema
 }
 
 func (c *client) Role(ctx context.Context) (*Role, error) {
@@ -129,7 +129,7 @@ func (c *client) Sessions(ctx context.Context, connection string) ([]Session, er
 
 // Schema relies on the server to answer null in place of a version that the client already has.
 func (c *client) Schema(ctx context.Context, connection, database string) (*Schema, error) {
-	key := [2]string{connection, database}
+	key := Location{connection, database}
 	query := url.Values{"connection": {connection}, "database": {database}}
 	c.mu.Lock()
 	known := c.schemas[key]

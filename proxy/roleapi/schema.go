@@ -12,6 +12,9 @@ type Schema struct {
 	TypeNames map[uint32]string `json:"type_names,omitempty"`
 }
 
+// A Location is one database of a connection, which has one Schema.
+type Location struct{ Connection, Database string }
+
 // A Name is a table's full name, unquoted.
 type Name struct {
 	Schema   string `json:"schema"`

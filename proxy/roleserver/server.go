@@ -38,7 +38,7 @@ func (s *Server) As(secret string) roleapi.API {
 	if known, ok := s.roles.Load(role.Name); ok && known.(*roleAPI).role.Secret == role.Secret {
 		return known.(*roleAPI)
 	}
-	api := &roleAPI{proxy: s.proxy, role: role, views: map[viewKey]*view{}}
+	api := &roleAPI{proxy: s.proxy, role: role, views: map[roleapi.Location]*view{}}
 	s.roles.Store(role.Name, api)
 	return api
 }
@@ -50,7 +50,7 @@ type roleAPI struct {
 	summary atomic.Pointer[summary]
 
 	mu    sync.Mutex
-	views map[viewKey]*view
+	views map[roleapi.Location]*view
 }
 
 // A summary is what the role may know of its rights under one config.
@@ -58,8 +58,6 @@ type summary struct {
 	config *config.Config
 	role   *roleapi.Role
 }
-
-type viewKey struct{ connection, database string }
 
 // A view is what the role knows of one snapshot of a catalog. Each part is built when it is first needed.
 type view struct {
@@ -198,7 +196,7 @@ func (a *roleAPI) view(ctx context.Context, connection, database string) (*view,
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	key := viewKey{connection, judge.Catalog().Database}
+	key := roleapi.Location{Connection: connection, Database: judge.Catalog().Database}
 	if v := a.views[key]; v == nil || v.judge != judge {
 		a.views[key] = newView(judge, engine)
 	}
