@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sqlward/sqlward/proxy/roleapi"
@@ -67,7 +66,7 @@ func (c *call) connectionNamed(name string) (roleapi.Connection, error) {
 	if name == "" {
 		return roleapi.Connection{}, fmt.Errorf("pass connection; role %s has: %s", c.role.Name, connectionList(c.role))
 	}
-	return roleapi.Connection{}, fmt.Errorf("sqlward: unknown_name: no connection %q; role %s has: %s", name, c.role.Name, connectionList(c.role))
+	return roleapi.Connection{}, roleapi.Refuse(roleapi.UnknownName, "no connection %q; role %s has: %s", name, c.role.Name, connectionList(c.role))
 }
 
 // read runs a read on the call's database, with the call's parameters.
@@ -90,9 +89,4 @@ func (c *call) typeName(ctx context.Context, id uint32) string {
 		return schema.TypeNames[id]
 	}
 	return "oid:" + strconv.FormatUint(uint64(id), 10)
-}
-
-// encode writes compact JSON with as few escapes as can be, since each costs the agent tokens.
-func encode[T any](value T) ([]byte, error) {
-	return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 }

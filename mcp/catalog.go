@@ -66,7 +66,7 @@ func (c *call) openDatabase(ctx context.Context, connection roleapi.Connection, 
 	database := &grantedDatabase{Schema: schema, dialect: dialectOf(connection.Engine), name: name}
 	if connection.Engine == roleapi.MySQL && name != "" {
 		if !slices.ContainsFunc(schema.Tables, func(t roleapi.Table) bool { return t.Schema == name }) {
-			return nil, fmt.Errorf("sqlward: unknown_name: no database %q is shared with this role; list_databases has those that are", name)
+			return nil, roleapi.Refuse(roleapi.UnknownName, "no database %q is shared with this role; list_databases has those that are", name)
 		}
 		database.name, database.home = "", name
 	}
@@ -128,7 +128,7 @@ func (c catalog) unknownTable(name string) error {
 		})
 		advice = "did you mean " + sqlNames(near[:min(len(near), maxSuggestions)]) + "?"
 	}
-	return fmt.Errorf("sqlward: unknown_name: no table %q is granted; %s", name, advice)
+	return roleapi.Refuse(roleapi.UnknownName, "no table %q is granted; %s", name, advice)
 }
 
 func (d *grantedDatabase) table(i int) table { return table{&d.Tables[i], d} }

@@ -46,7 +46,7 @@ func listConnections(ctx context.Context, c *call) ([]byte, error) {
 	opening.Wait()
 	l := c.role.Limits
 	limits := limitsEntry{Rows: l.Rows, Bytes: l.Bytes, Time: time.Duration(l.Time).String(), ScanRows: l.ScanRows, ChangedRows: l.ChangedRows}
-	return encode(connectionsAnswer{Role: c.role.Name, Limits: limits, Connections: entries})
+	return roleapi.Encode(connectionsAnswer{Role: c.role.Name, Limits: limits, Connections: entries})
 }
 
 func (c *call) connectionEntry(ctx context.Context, connection roleapi.Connection) connectionEntry {
@@ -70,7 +70,7 @@ func listDatabases(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(map[string][]string{"databases": names})
+	return roleapi.Encode(map[string][]string{"databases": names})
 }
 
 type sessionsAnswer struct {
@@ -87,5 +87,5 @@ func listSessions(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(sessionsAnswer{entries, next})
+	return roleapi.Encode(sessionsAnswer{entries, next})
 }

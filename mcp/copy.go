@@ -35,7 +35,7 @@ func copyData(ctx context.Context, c *call) ([]byte, error) {
 		return nil, err
 	}
 	if len(rows.rows) == 0 {
-		return encode(noRowsAnswer{Status: "no_rows", Table: into.sqlName()})
+		return roleapi.Encode(noRowsAnswer{Status: "no_rows", Table: into.sqlName()})
 	}
 	return c.change(ctx, to, insert, into.sqlName())
 }
@@ -65,7 +65,7 @@ func (c *call) rowsToCopy(ctx context.Context) (*grid, error) {
 	err := c.read(ctx, c.SQL, rows)
 	switch {
 	case errors.Is(err, errSinkFull):
-		return nil, fmt.Errorf("sqlward: byte_limit: nothing was copied, since the rows take more than %d MiB; copy them in smaller ranges", maxGridBytes>>20)
+		return nil, roleapi.Refuse(roleapi.ByteLimit, "nothing was copied, since the rows take more than %d MiB; copy them in smaller ranges", maxGridBytes>>20)
 	case leftRowsOut(err):
 		return nil, fmt.Errorf("%w\nNothing was copied, since the result would be truncated; copy it in smaller ranges", err)
 	case err != nil:
@@ -73,11 +73,11 @@ func (c *call) rowsToCopy(ctx context.Context) (*grid, error) {
 	}
 	for _, column := range rows.columns {
 		if column.masked {
-			return nil, fmt.Errorf("sqlward: sensitive_use: nothing was copied: %s is masked, so only stand-ins would be stored; leave it out", column.name)
+			return nil, roleapi.Refuse(roleapi.SensitiveUse, "nothing was copied: %s is masked, so only stand-ins would be stored; leave it out", column.name)
 		}
 	}
 	if width := len(rows.columns); len(rows.rows)*width > maxParams {
-		return nil, fmt.Errorf("sqlward: row_limit: nothing was copied: one INSERT takes %d values; copy at most %d rows at a time", maxParams, maxParams/width)
+		return nil, roleapi.Refuse(roleapi.RowLimit, "nothing was copied: one INSERT takes %d values; copy at most %d rows at a time", maxParams, maxParams/width)
 	}
 	return rows, nil
 }
@@ -116,7 +116,7 @@ func insertColumns(into table, columns []column) ([]string, error) {
 			found = slices.IndexFunc(into.Columns, func(c roleapi.Column) bool { return strings.EqualFold(c.Name, from.name) })
 		}
 		if found < 0 {
-			return nil, fmt.Errorf("sqlward: unknown_name: %s has no column %q; use AS to name it after one of: %s",
+			return nil, roleapi.Refuse(roleapi.UnknownName, "%s has no column %q; use AS to name it after one of: %s",
 				into.sqlName(), from.name, strings.Join(into.columnNames(), ", "))
 		}
 		names[i] = into.database.dialect.quote(into.Columns[found].Name)

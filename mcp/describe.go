@@ -3,6 +3,8 @@ package mcp
 import (
 	"context"
 	"strings"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
 // maxReferrers bounds the keys that are shown into a table that everything refers to. infer_relationships pages them all.
@@ -38,7 +40,7 @@ func describeTable(ctx context.Context, c *call) ([]byte, error) {
 	// A name can have a comma in it, so the whole text is tried first.
 	found, err := granted.find(c.Table)
 	if err == nil {
-		return encode(found.describe())
+		return roleapi.Encode(found.describe())
 	}
 	var descriptions []description
 	seen := map[table]bool{}
@@ -51,7 +53,7 @@ func describeTable(ctx context.Context, c *call) ([]byte, error) {
 			descriptions = append(descriptions, found.describe())
 		}
 	}
-	return encode(descriptions)
+	return roleapi.Encode(descriptions)
 }
 
 func (t table) describe() description {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
 )
 
 const (
@@ -65,7 +67,7 @@ func explain(ctx context.Context, c *call) ([]byte, error) {
 	if len(p.steps) > 0 {
 		answer.Slowest = p.slowest().action
 	}
-	return encode(answer)
+	return roleapi.Encode(answer)
 }
 
 // explained runs the call's statement behind an EXPLAIN prefix.

@@ -59,5 +59,5 @@ func newServerError(message, code string, notes ...string) *serverError {
 // leftRowsOut reports whether a read ended only because not all of its rows fit.
 func leftRowsOut(err error) bool {
 	code, _ := roleapi.RefusalOf(err)
-	return code == "row_limit" || code == "byte_limit" || errors.Is(err, errSinkFull)
+	return code == roleapi.RowLimit || code == roleapi.ByteLimit || errors.Is(err, errSinkFull)
 }

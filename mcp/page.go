@@ -1,6 +1,10 @@
 package mcp
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sqlward/sqlward/proxy/roleapi"
+)
 
 // pageBytes keeps a page of a listing to some 8,000 tokens, which every client takes whole.
 const pageBytes = 28 << 10
@@ -16,7 +20,7 @@ func page[Item, Entry any](items []Item, offset uint32, show func(Item) Entry) (
 	var entries []jsontext.Value
 	size := 0
 	for i := int(offset); i < len(items); i++ {
-		entry, err := encode(show(items[i]))
+		entry, err := roleapi.Encode(show(items[i]))
 		if err != nil {
 			return nil, paging{}, err
 		}

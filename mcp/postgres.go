@@ -76,7 +76,7 @@ func (c *postgresClient) run(s statement, sink rowSink) (int64, error) {
 	case err != nil:
 		return 0, c.failure(err, s.sql)
 	case strings.HasPrefix(tag.String(), "COPY"):
-		return 0, &serverError{text: "sqlward: statement_denied: COPY gives no rows here; use SELECT"}
+		return 0, &serverError{text: roleapi.Refuse(roleapi.StatementDenied, "COPY gives no rows here; use SELECT").Error()}
 	}
 	return tag.RowsAffected(), nil
 }

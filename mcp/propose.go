@@ -37,12 +37,12 @@ func (c *call) change(ctx context.Context, to target, s statement, table string)
 	tag.Purpose = c.Reason
 	rows, err := c.pool.run(ctx, to, tag, s, discard{})
 	if err == nil {
-		return encode(changeAnswer{roleapi.Proposal{ID: c.receipts.sign(c.tag.Call), Status: roleapi.Committed}, table, &rows})
+		return roleapi.Encode(changeAnswer{roleapi.Proposal{ID: c.receipts.sign(c.tag.Call), Status: roleapi.Committed}, table, &rows})
 	}
 	if held := heldAs.FindStringSubmatch(err.Error()); held != nil {
 		c.held = err
 		c.dialog.ask(ctx, c, held[1])
-		return encode(changeAnswer{roleapi.Proposal{ID: held[1], Status: roleapi.Waiting, Reason: held[2] + "; " + personMustDecide}, table, nil})
+		return roleapi.Encode(changeAnswer{roleapi.Proposal{ID: held[1], Status: roleapi.Waiting, Reason: held[2] + "; " + personMustDecide}, table, nil})
 	}
 	_, unsent := errors.AsType[*unsentError](err)
 	if _, refused := errors.AsType[*serverError](err); refused || unsent {
@@ -59,7 +59,7 @@ func mayHaveHappened(cause error, place string) error {
 func checkProposal(ctx context.Context, c *call) ([]byte, error) {
 	// A change that ran at once has no proposal. Its id is signed instead.
 	if c.receipts.made(c.ID) {
-		return encode(roleapi.Proposal{ID: c.ID, Status: roleapi.Committed})
+		return roleapi.Encode(roleapi.Proposal{ID: c.ID, Status: roleapi.Committed})
 	}
 	p, err := c.api.Proposal(ctx, c.ID)
 	if err != nil {
@@ -72,5 +72,5 @@ func answerFor(p roleapi.Proposal) ([]byte, error) {
 	if p.Status == roleapi.Waiting && p.Reason == "" {
 		p.Reason = personMustDecide
 	}
-	return encode(p)
+	return roleapi.Encode(p)
 }

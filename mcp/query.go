@@ -35,9 +35,9 @@ func query(ctx context.Context, c *call) ([]byte, error) {
 }
 
 // betterTools says, by a refusal's code, which tool does what the query could not.
-var betterTools = map[string]string{
-	"approval_required": "send it with propose_change",
-	"table_denied":      "list_tables, search_schema and describe_table show what is granted",
+var betterTools = map[roleapi.Code]string{
+	roleapi.ApprovalRequired: "send it with propose_change",
+	roleapi.TableDenied:      "list_tables, search_schema and describe_table show what is granted",
 }
 
 func withBetterTool(err error) error {

@@ -66,7 +66,7 @@ func inferRelationships(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(relationshipsAnswer{entries, next})
+	return roleapi.Encode(relationshipsAnswer{entries, next})
 }
 
 // relationshipsIn gives the declared keys, then the guesses.

@@ -55,7 +55,7 @@ func searchSchema(ctx context.Context, c *call) ([]byte, error) {
 		answer.Tables = append(answer.Tables, h.brief(columns))
 	}
 	answer.More = len(hits) - len(answer.Tables)
-	return encode(answer)
+	return roleapi.Encode(answer)
 }
 
 // keywords drops the filler of a question, unless that is all there is.

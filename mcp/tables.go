@@ -64,7 +64,7 @@ func listTables(ctx context.Context, c *call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(tablesAnswer{entries, next})
+	return roleapi.Encode(tablesAnswer{entries, next})
 }
 
 func columnCount(tables []table) (count int) {
@@ -88,7 +88,7 @@ func inSchema(tables []table, schema string) ([]table, error) {
 		schemas = append(schemas, t.Schema)
 	}
 	if len(kept) == 0 {
-		return nil, fmt.Errorf("sqlward: unknown_name: no table is granted in schema %q; the schemas are: %.1000s",
+		return nil, roleapi.Refuse(roleapi.UnknownName, "no table is granted in schema %q; the schemas are: %.1000s",
 			schema, strings.Join(slices.Compact(schemas), ", "))
 	}
 	return kept, nil

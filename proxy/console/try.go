@@ -119,7 +119,7 @@ func (t *trial) fail(s screen, err error) {
 	if refusal, ok := errors.AsType[*policy.Refusal](err); ok {
 		t.Code, t.Reason = string(refusal.Code), refusal.Reason
 	} else if code, reason := roleapi.RefusalOf(err); code != "" {
-		t.Code, t.Reason = code, reason
+		t.Code, t.Reason = string(code), reason
 	}
 	if t.Code == string(policy.ApprovalRequired) {
 		t.Status, t.Label = activity.Asked, "needs approval"

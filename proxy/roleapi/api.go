@@ -121,7 +121,7 @@ type Call struct {
 	Arguments string `json:"arguments,omitempty"`
 	Failed    bool   `json:"failed,omitzero"`
 	// Code and Reason are those of a refusal. A database's own error is not passed on, since it may quote a row.
-	Code   string `json:"code,omitempty"`
+	Code   Code   `json:"code,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Response is the start of the answer, up to its rows. It is kept for a day, and not in the audit log.
 	Response string `json:"response,omitempty"`

@@ -45,7 +45,8 @@ const (
 	maxErrorText    = 4 << 10
 )
 
-// Encode writes a value of the API as JSON. A byte that is not UTF-8, as where a text was cut short, becomes U+FFFD.
+// Encode writes compact JSON with as few escapes as can be, since each costs an agent tokens.
+// A byte that is not UTF-8, as where a text was cut short, becomes U+FFFD.
 func Encode[T any](value T) ([]byte, error) {
 	return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 }

@@ -150,7 +150,7 @@ func (a *roleAPI) Record(_ context.Context, call roleapi.Call) error {
 	record := audit.Record{
 		Time: time.Now().Add(-took), Event: audit.Call, Agent: call.Session, Call: call.Call, Tool: call.Tool, Arguments: call.Arguments,
 		Role: a.role.Name, Client: call.Client, Connection: call.Connection, Database: call.Database,
-		Code: call.Code, Reason: call.Reason, Duration: took, Outcome: audit.Done,
+		Code: string(call.Code), Reason: call.Reason, Duration: took, Outcome: audit.Done,
 	}
 	if call.Failed {
 		record.Outcome = audit.Failed
