@@ -8,9 +8,6 @@ import (
 // ErrDismissed ends a session between two transactions.
 var ErrDismissed = errors.New("sqlward is shutting down, and nothing was left unfinished; connect again")
 
-// Faulted is what a client is told when a panic ends its session.
-const Faulted = "sqlward met a fault of its own, so it closed this session, and anything uncommitted was rolled back; its log has the details"
-
 // What a stream's goroutine is doing, as far as Dismiss needs to know.
 const (
 	working int32 = iota

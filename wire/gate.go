@@ -79,6 +79,9 @@ type Request struct {
 	Previous Statement
 }
 
+// NoParams is the Params of a statement that came as text, and so will run with none.
+func NoParams() []Param { return nil }
+
 // A Param is a bound value.
 type Param struct {
 	Value  []byte

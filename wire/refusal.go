@@ -55,3 +55,10 @@ func (r *Refusal) Error() string { return "sqlward: " + string(r.Code) + ": " + 
 
 // Withheld replaces the text of a server's error or notice that could quote a secret.
 const Withheld = "the database's message is withheld, because it could quote a value that this role may not see"
+
+// What a client is told when a panic or the loss of the server ends its session.
+const (
+	Faulted        = "sqlward met a fault of its own, so it closed this session, and anything uncommitted was rolled back; its log has the details"
+	ServerLost     = "sqlward lost the database, and anything uncommitted was rolled back; connect again"
+	OutcomeUnknown = "sqlward lost the database during the commit, so the outcome is unknown; inspect the data before you try again"
+)

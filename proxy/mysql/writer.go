@@ -17,6 +17,7 @@ import (
 	"github.com/sqlward/sqlward/proxy/engine"
 	"github.com/sqlward/sqlward/proxy/proposal"
 	"github.com/sqlward/sqlward/wire"
+	protocol "github.com/sqlward/sqlward/wire/mysql"
 )
 
 // A writer is the client of a script's session, which ends with the context that it was opened in.
@@ -160,16 +161,10 @@ func asRejection(err error) error {
 	const connectionException = "08"
 	failure, ok := errors.AsType[*mysql.MyError](err)
 	switch {
-	case !ok || strings.HasPrefix(failure.State, connectionException) || failure.Code == errConnectionKilled || failure.Code == errIdleTooLong:
+	case !ok || strings.HasPrefix(failure.State, connectionException) || protocol.HangsUpAfter(failure.Code):
 		return err
 	case failure.Code == mysql.ER_LOCK_DEADLOCK, failure.Code == mysql.ER_CHECKREAD:
 		return engine.ErrConflict
 	}
 	return engine.Reject(failure.Message, fmt.Sprint("error ", failure.Code))
 }
-
-// The numbers of errors that end a session, which go-mysql has no names for.
-const (
-	errConnectionKilled = 1927
-	errIdleTooLong      = 4031
-)

@@ -51,7 +51,7 @@ func (s *session) reset() error {
 func (s *session) listFields(ctx context.Context, body []byte) error {
 	body = s.input.decode(body)
 	table, _, _ := bytes.Cut(body, []byte{0})
-	r, err := s.judge(ctx, wire.Request{SQL: "SHOW COLUMNS FROM " + QuoteName(string(table)), SearchPath: s.database, Params: noParams})
+	r, err := s.judge(ctx, wire.Request{SQL: "SHOW COLUMNS FROM " + QuoteName(string(table)), SearchPath: s.database, Params: wire.NoParams})
 	if err != nil {
 		return err
 	}

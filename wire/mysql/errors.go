@@ -35,10 +35,8 @@ var (
 	errBadAnswer      = errors.New("the database sent an answer that does not follow the protocol")
 	errMalformed      = newError(mysql.ER_MALFORMED_PACKET, "Malformed communication packet")
 	errFault          = breakdown{&serverError{errConnectionKilled, lostState, wire.Faulted}}
-	errServerLost     = &serverError{errConnectionKilled, lostState, "sqlward lost the database, and anything uncommitted was rolled back; connect again"}
-	errOutcomeUnknown = &serverError{
-		errConnectionKilled, lostState, "sqlward lost the database during the commit, so the outcome is unknown; inspect the data before you try again",
-	}
+	errServerLost     = &serverError{errConnectionKilled, lostState, wire.ServerLost}
+	errOutcomeUnknown = &serverError{errConnectionKilled, lostState, wire.OutcomeUnknown}
 )
 
 // A breakdown ends the session.
@@ -95,11 +93,15 @@ func decodeError(payload []byte) error {
 		failure.state = string(fields.take(1 + len(generalState))[1:])
 	}
 	failure.message = string(fields.rest)
-	switch failure.number {
-	case mysql.ER_SERVER_SHUTDOWN, mysql.ER_NET_PACKET_TOO_LARGE, errConnectionKilled, errIdleTooLong:
+	if HangsUpAfter(failure.number) {
 		return breakdown{failure}
 	}
 	return failure
+}
+
+// HangsUpAfter reports whether a server ends the session once it has sent the error of this number.
+func HangsUpAfter(number uint16) bool {
+	return number == mysql.ER_SERVER_SHUTDOWN || number == mysql.ER_NET_PACKET_TOO_LARGE || number == errConnectionKilled || number == errIdleTooLong
 }
 
 func (e *serverError) encode() []byte {

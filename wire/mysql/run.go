@@ -38,7 +38,7 @@ func (s *session) judge(ctx context.Context, request wire.Request) (run, error) 
 
 // query answers COM_QUERY. The server takes one statement at a time, so it can never find a second that the guard did not.
 func (s *session) query(ctx context.Context, text string) error {
-	r, err := s.judge(ctx, wire.Request{SQL: text, SearchPath: s.database, Params: noParams})
+	r, err := s.judge(ctx, wire.Request{SQL: text, SearchPath: s.database, Params: wire.NoParams})
 	if err != nil {
 		return s.proposeIfHeld(err, nil)
 	}
@@ -47,7 +47,7 @@ func (s *session) query(ctx context.Context, text string) error {
 		return s.answer(ctx, &r, false)
 	}
 	for i, step := range steps {
-		if r, err = s.judge(ctx, wire.Request{SQL: step.Text, SearchPath: s.database, Params: noParams}); err != nil {
+		if r, err = s.judge(ctx, wire.Request{SQL: step.Text, SearchPath: s.database, Params: wire.NoParams}); err != nil {
 			return err
 		}
 		if err := s.answer(ctx, &r, i < len(steps)-1); err != nil {
@@ -186,5 +186,3 @@ func (s *session) finish(r *run, err error) error {
 	r.statement.Finish(outcome)
 	return err
 }
-
-func noParams() []wire.Param { return nil }

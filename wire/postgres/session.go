@@ -229,13 +229,11 @@ func (s *session) end(cause error) error {
 	case !broken && errors.Is(cause, os.ErrDeadlineExceeded):
 		cause = &serverError{stateIdleInTransaction, s.refuseUnjudged("", s.terms.Limits.TooIdle()).Error()}
 	case broken && s.committing:
-		cause = &serverError{stateOutcomeUnknown,
-			"sqlward lost the database during the commit, so the outcome is unknown; inspect the data before you try again"}
+		cause = &serverError{stateOutcomeUnknown, wire.OutcomeUnknown}
 	case broken && s.justCommitted:
 		cause = &serverError{stateOutcomeUnknown, "sqlward lost the database just after a commit, which succeeded; do not repeat it, and connect again"}
 	case broken && responseFor(cause, "") == nil:
-		cause = errors.Join(cause, &serverError{stateConnectionFailure,
-			"sqlward lost the database, and anything uncommitted was rolled back; connect again"})
+		cause = errors.Join(cause, &serverError{stateConnectionFailure, wire.ServerLost})
 	}
 	return sendFatal(s.client, cause)
 }

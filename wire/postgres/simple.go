@@ -11,8 +11,6 @@ import (
 // noParamValues is a Bind's count of formats and count of values, when it has none.
 var noParamValues = []byte{0, 0, 0, 0}
 
-func noParams() []wire.Param { return nil }
-
 // query takes a simple Query through the steps that Parse, Bind and Execute take one by one.
 func (s *session) query(ctx context.Context, message []byte) error {
 	if len(message) == headerSize || message[len(message)-1] != 0 {
@@ -33,7 +31,7 @@ func (s *session) query(ctx context.Context, message []byte) error {
 }
 
 func (s *session) runText(ctx context.Context, text string, message []byte) error {
-	judged, err := s.judge(ctx, wire.Request{SQL: text, Params: noParams})
+	judged, err := s.judge(ctx, wire.Request{SQL: text, Params: wire.NoParams})
 	if err != nil {
 		return err
 	}
