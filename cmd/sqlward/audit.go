@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +42,7 @@ It exits 0 if nothing was changed or lost. The log may be in use.`,
 		},
 	}
 	addSourceFlags(cmd, &source)
-	addLogDirFlag(cmd, &scope.Dir)
+	addAuditDirFlag(cmd, &scope.Dir)
 	addTimeFlag(cmd, &scope.Since, "since", "only the processes that started at or after this `TIME`")
 	cmd.Flags().BoolVar(&scope.WholeFleet, "whole-fleet", false, "expect the files of every replica in the folder")
 	return cmd
@@ -78,7 +77,7 @@ func newAuditListCommand() *cobra.Command {
 		},
 	}
 	addSourceFlags(cmd, &source)
-	addLogDirFlag(cmd, &dir)
+	addAuditDirFlag(cmd, &dir)
 	addPeriodFlags(cmd, &filter)
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Role, "role", "", "only the role of this `NAME`")
@@ -90,21 +89,4 @@ func newAuditListCommand() *cobra.Command {
 	flags.BoolVar(&asCSV, "csv", false, "print CSV that is safe to open in a spreadsheet")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	return cmd
-}
-
-func addLogDirFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "dir", "", "read the audit log in this `FOLDER` (default audit under state_dir)")
-	cobra.CheckErr(cmd.MarkFlagDirname("dir"))
-}
-
-func addPeriodFlags(cmd *cobra.Command, filter *listing.Filter) {
-	addTimeFlag(cmd, &filter.Since, "since", "only records from this `TIME` on: a date in UTC, an RFC 3339 time, or an age such as 2h or 7d")
-	addTimeFlag(cmd, &filter.Until, "until", "only records before this `TIME`")
-}
-
-func addTimeFlag(cmd *cobra.Command, moment *time.Time, name, usage string) {
-	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*moment, err = listing.ParseTime(text, time.Now())
-		return err
-	})
 }

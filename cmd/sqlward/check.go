@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,7 +38,7 @@ what this config would have decided differently on the audit log. It reads the d
 		RunE:              o.run,
 	}
 	addSourceFlags(cmd, &o.source)
-	addLogDirFlag(cmd, &o.dir)
+	addAuditDirFlag(cmd, &o.dir)
 	addPeriodFlags(cmd, &o.filter)
 	flags := cmd.Flags()
 	flags.StringVar(&o.session.Role, "role", "", "judge as the role of this `NAME` (default the only one)")
@@ -96,26 +93,4 @@ func (o *checkOptions) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	return printReport(cmd.OutOrStdout(), result, o.asJSON)
-}
-
-// A report is the answer of check or doctor. Its error decides the exit status.
-type report interface {
-	Print(out io.Writer)
-	Err() error
-}
-
-func printReport(out io.Writer, r report, asJSON bool) error {
-	if !asJSON {
-		r.Print(out)
-		return r.Err()
-	}
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(r); err != nil {
-		return err
-	}
-	_, err := out.Write(audit.EscapeUnseen(encoded.Bytes()))
-	return errors.Join(err, r.Err())
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sqlward/sqlward/proxy/audit/listing"
 	"github.com/sqlward/sqlward/proxy/setup"
 )
 
@@ -44,4 +46,21 @@ func noArguments(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s takes only flags; see `%s --help`", cmd.Name(), cmd.CommandPath())
 	}
 	return nil
+}
+
+func addAuditDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "dir", "", "read the audit log in this `FOLDER` (default audit under state_dir)")
+	cobra.CheckErr(cmd.MarkFlagDirname("dir"))
+}
+
+func addPeriodFlags(cmd *cobra.Command, filter *listing.Filter) {
+	addTimeFlag(cmd, &filter.Since, "since", "only records from this `TIME` on: a date in UTC, an RFC 3339 time, or an age such as 2h or 7d")
+	addTimeFlag(cmd, &filter.Until, "until", "only records before this `TIME`")
+}
+
+func addTimeFlag(cmd *cobra.Command, moment *time.Time, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*moment, err = listing.ParseTime(text, time.Now())
+		return err
+	})
 }

@@ -14,11 +14,11 @@ type Access struct {
 	ReadOnly, SafeMode, AllowWrite, AllowDrop bool
 }
 
-// Narrows reports whether the flags take something away from a role.
-func (a Access) Narrows() bool { return a.ReadOnly || a.SafeMode }
+// narrows reports whether the flags take something away from a role.
+func (a Access) narrows() bool { return a.ReadOnly || a.SafeMode }
 
 func (a Access) check() error {
-	if a.Narrows() && (a.AllowWrite || a.AllowDrop) {
+	if a.narrows() && (a.AllowWrite || a.AllowDrop) {
 		return errors.New("--read-only and --safe-mode cannot go with --allow-write or --allow-drop")
 	}
 	return nil
@@ -65,7 +65,7 @@ func (a Access) checkFits(grants []*policy.Role, role *config.Role) error {
 // Narrow applies the flags to a role of a config that is not yet in use, if it has that role.
 func (a Access) Narrow(cfg *config.Config, role string) {
 	for _, grant := range grantsOf(cfg, role) {
-		if a.Narrows() && grant.Mode != policy.Strict {
+		if a.narrows() && grant.Mode != policy.Strict {
 			grant.Mode, grant.Statements = a.mode(), nil
 		}
 	}

@@ -79,19 +79,13 @@ func (a Agent) config(ctx context.Context, files *Follower, log hclog.Logger) (*
 }
 
 func chooseRole(cfg *config.Config, name string) (*config.Role, error) {
-	var names []string
-	for _, role := range cfg.Roles {
-		names = append(names, role.Name)
-	}
 	switch {
-	case name != "" && cfg.Role(name) == nil:
-		return nil, fmt.Errorf("no role is named %q; %s", name, config.Suggest(name, names))
 	case name != "":
-		return cfg.Role(name), nil
+		return cfg.Role(name), config.CheckName("role", name, cfg.RoleNames())
 	case len(cfg.Roles) == 1:
 		return cfg.Roles[0], nil
 	case cfg.Role(agentRole) != nil:
 		return cfg.Role(agentRole), nil
 	}
-	return nil, fmt.Errorf("choose a role with --role: %s", strings.Join(names, ", "))
+	return nil, fmt.Errorf("choose a role with --role: %s", strings.Join(cfg.RoleNames(), ", "))
 }

@@ -30,7 +30,7 @@ func remember(url, text string, access Access) error {
 		return err
 	}
 	path := filepath.Join(dir, fmt.Sprintf("%.8x%s", sha256.Sum256([]byte(url)), extension))
-	if _, err := os.Stat(path); err == nil && access.Narrows() {
+	if _, err := os.Stat(path); err == nil && access.narrows() {
 		return os.Chtimes(path, time.Time{}, time.Now())
 	}
 	return replaceFile(path, []byte(text))

@@ -51,8 +51,8 @@ type State struct {
 	Connections map[string]Access
 }
 
-// EndOfDay is the end of "for today", in the zone of now.
-func EndOfDay(now time.Time) time.Time {
+// endOfDay is the end of "for today", in the zone of now.
+func endOfDay(now time.Time) time.Time {
 	return time.Date(now.Year(), now.Month(), now.Day()+1, 0, 0, 0, 0, now.Location())
 }
 

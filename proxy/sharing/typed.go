@@ -17,7 +17,7 @@ const longestAdvice = 400
 // ParseEnd reads how long to share: "today", or a span such as "1h".
 func ParseEnd(text string, now time.Time) (time.Time, error) {
 	if strings.EqualFold(text, "today") {
-		return EndOfDay(now), nil
+		return endOfDay(now), nil
 	}
 	span, err := time.ParseDuration(text)
 	if err != nil || span <= 0 {

@@ -20,8 +20,8 @@ import (
 	"github.com/sqlward/sqlward/proxy/config"
 )
 
-// FileName is the SQLite file's name under state_dir.
-const FileName = "state.db"
+// fileName is the SQLite file's name under state_dir.
+const fileName = "state.db"
 
 const (
 	secretSize     = 32
@@ -46,7 +46,7 @@ func Open(ctx context.Context, cfg *config.Config) (*Store, error) {
 	if store.Fleet {
 		store.DB, err = openPostgres(cfg.State)
 	} else {
-		store.DB, err = openSQLite(filepath.Join(cfg.StateDir, FileName))
+		store.DB, err = openSQLite(filepath.Join(cfg.StateDir, fileName))
 	}
 	if err == nil {
 		store.SetMaxOpenConns(maxConnections)
