@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sqlward/sqlward/proxy"
+	"github.com/sqlward/sqlward/proxy/prompt"
 	"github.com/sqlward/sqlward/proxy/proposal"
 )
 
@@ -72,7 +73,7 @@ func (t Terminal) Approve(ctx context.Context, yes bool) error {
 	if err := t.print(shown, err); err != nil {
 		return err
 	}
-	if !yes && !t.confirm(ctx) {
+	if !yes && !prompt.Confirm(ctx, bufio.NewReader(t.In), t.Out, "\nCommit this change?") {
 		return errors.New("nothing was committed, and the proposal still waits; answer y, or pass --yes")
 	}
 	p, err := t.Server.Approve(ctx, t.Person, t.Proposal.ID, shown.ID)
@@ -84,21 +85,6 @@ func (t Terminal) Approve(ctx context.Context, yes bool) error {
 	}
 	fmt.Fprintln(t.Out, "\nCommitted.")
 	return nil
-}
-
-func (t Terminal) confirm(ctx context.Context) bool {
-	fmt.Fprint(t.Out, "\nCommit this change? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(t.In).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // Reject ends the proposal.

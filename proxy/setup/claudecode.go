@@ -23,7 +23,7 @@ func (c Connect) addToClaudeCode(ctx context.Context, person *dialogue, cfg *con
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		return fmt.Errorf("claude is not on the PATH: install Claude Code, or run that command where it is: %w", err)
 	}
-	if !person.agrees("Run it?") {
+	if !person.agrees(ctx, "Run it?") {
 		return errDeclined
 	}
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -31,7 +31,7 @@ func (c Connect) addToClaudeCode(ctx context.Context, person *dialogue, cfg *con
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("claude failed: %w; if it already has the server, run `claude mcp remove %s` first", err, shellescape.Quote(c.Name))
 	}
-	return c.offerDenyRules(person, cfg)
+	return c.offerDenyRules(ctx, person, cfg)
 }
 
 func (c Connect) claudeCommand(entry serverEntry) []string {
@@ -42,7 +42,7 @@ func (c Connect) claudeCommand(entry serverEntry) []string {
 	return slices.Concat(argv, []string{"--", entry.Command}, entry.Args)
 }
 
-func (c Connect) offerDenyRules(person *dialogue, cfg *config.Config) error {
+func (c Connect) offerDenyRules(ctx context.Context, person *dialogue, cfg *config.Config) error {
 	rules, err := c.denyRules(cfg)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (c Connect) offerDenyRules(person *dialogue, cfg *config.Config) error {
 	}
 	person.say("\nClaude Code has a shell and can read files, so it could fetch the database's password or change its own policy.\n"+
 		"These rules under permissions.deny in %s stop the direct ways:\n\n  %s\n", path, strings.Join(added, "\n  "))
-	if !person.agrees("Add them? The rest of the file stays as it is.") {
+	if !person.agrees(ctx, "Add them? The rest of the file stays as it is.") {
 		person.say("The server is added, without the rules.")
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/sqlward/sqlward/proxy/config"
+	"github.com/sqlward/sqlward/proxy/prompt"
 )
 
 const (
@@ -81,7 +82,7 @@ func (c Connect) Run(ctx context.Context, in io.Reader, out io.Writer, log hclog
 	person := &dialogue{in: bufio.NewReader(in), out: out, yes: c.Yes}
 	switch {
 	case inFile:
-		return c.writeEntry(person, client, entry)
+		return c.writeEntry(ctx, person, client, entry)
 	case c.Client == claudeCode:
 		return c.addToClaudeCode(ctx, person, cfg, entry)
 	}
@@ -110,7 +111,7 @@ func (c Connect) entry(role *config.Role) (serverEntry, error) {
 	return entry, err
 }
 
-func (c Connect) writeEntry(person *dialogue, client fileClient, entry serverEntry) error {
+func (c Connect) writeEntry(ctx context.Context, person *dialogue, client fileClient, entry serverEntry) error {
 	base, err := client.base()
 	if err != nil {
 		return err
@@ -133,7 +134,7 @@ func (c Connect) writeEntry(person *dialogue, client fileClient, entry serverEnt
 	if replaces {
 		person.say("This replaces the entry of that name; choose another with --name to keep both.")
 	}
-	if !person.agrees("Write it? The rest of the file stays as it is.") {
+	if !person.agrees(ctx, "Write it? The rest of the file stays as it is.") {
 		return errDeclined
 	}
 	if err := change.apply(); err != nil {
@@ -154,17 +155,8 @@ type dialogue struct {
 
 func (d *dialogue) say(format string, args ...any) { fmt.Fprintf(d.out, format+"\n", args...) }
 
-func (d *dialogue) agrees(question string) bool {
-	if d.yes {
-		return true
-	}
-	fmt.Fprintf(d.out, "%s [y/N] ", question)
-	answer, err := d.in.ReadString('\n')
-	if err != nil {
-		d.say("")
-	}
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+func (d *dialogue) agrees(ctx context.Context, question string) bool {
+	return d.yes || prompt.Confirm(ctx, d.in, d.out, question)
 }
 
 // indentJSON encodes strings, and the lists, maps and structs of them, which cannot fail.
