@@ -173,9 +173,9 @@ func (t table) sqlName() string {
 }
 
 func (t table) columnNames() []string {
-	names := make([]string, len(t.Columns))
-	for i, column := range t.Columns {
-		names[i] = t.database.dialect.name(column.Name)
+	var names []string
+	for column := range t.Columns.All() {
+		names = append(names, t.database.dialect.name(column.Name))
 	}
 	return names
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -111,15 +110,15 @@ func insertStatement(into table, rows *grid) (statement, error) {
 func insertColumns(into table, columns []column) ([]string, error) {
 	names := make([]string, len(columns))
 	for i, from := range columns {
-		found := slices.IndexFunc(into.Columns, func(c roleapi.Column) bool { return c.Name == from.name })
-		if found < 0 {
-			found = slices.IndexFunc(into.Columns, func(c roleapi.Column) bool { return strings.EqualFold(c.Name, from.name) })
+		to, found := into.Columns.Find(func(c roleapi.Column) bool { return c.Name == from.name })
+		if !found {
+			to, found = into.Columns.Find(func(c roleapi.Column) bool { return strings.EqualFold(c.Name, from.name) })
 		}
-		if found < 0 {
+		if !found {
 			return nil, roleapi.Refuse(roleapi.UnknownName, "%s has no column %q; use AS to name it after one of: %s",
 				into.sqlName(), from.name, strings.Join(into.columnNames(), ", "))
 		}
-		names[i] = into.database.dialect.quote(into.Columns[found].Name)
+		names[i] = into.database.dialect.quote(to.Name)
 	}
 	return names, nil
 }

@@ -59,7 +59,7 @@ func describeTable(ctx context.Context, c *call) ([]byte, error) {
 func (t table) describe() description {
 	dialect := t.database.dialect
 	d := description{tableEntry: t.entry(), PrimaryKey: t.PrimaryKey}
-	for _, c := range t.Columns {
+	for c := range t.Columns.All() {
 		d.Columns = append(d.Columns, columnEntry{
 			Name: dialect.name(c.Name), Type: c.Type, NotNull: c.NotNull, Generated: c.Generated, Default: c.Default,
 			Enum: c.Enum, Masked: c.Mask != "", Mask: c.Mask, Comment: c.Comment,

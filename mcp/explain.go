@@ -176,7 +176,7 @@ func (t table) indexedColumns() []string {
 		}
 	}
 	var names []string
-	for _, column := range t.Columns {
+	for column := range t.Columns.All() {
 		if leading[column.Name] && column.Mask == "" {
 			names = append(names, t.database.dialect.name(column.Name))
 		}

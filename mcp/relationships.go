@@ -78,9 +78,9 @@ func relationshipsIn(schema *roleapi.Schema) []relationship {
 		for _, key := range from.ForeignKeys {
 			declared = append(declared, relationship{from: from, key: key})
 		}
-		for j := range from.Columns {
-			if to := g.guess(from, &from.Columns[j]); to != nil {
-				key := roleapi.ForeignKey{Columns: []string{from.Columns[j].Name}, Target: to.Name, TargetColumns: to.PrimaryKey}
+		for column := range from.Columns.All() {
+			if to := g.guess(from, &column); to != nil {
+				key := roleapi.ForeignKey{Columns: []string{column.Name}, Target: to.Name, TargetColumns: to.PrimaryKey}
 				guessed = append(guessed, relationship{from: from, key: key, guess: true})
 			}
 		}
@@ -112,11 +112,11 @@ func newGuesser(schema *roleapi.Schema) *guesser {
 		if len(t.PrimaryKey) != 1 {
 			continue
 		}
-		key := slices.IndexFunc(t.Columns, func(c roleapi.Column) bool { return c.Name == t.PrimaryKey[0] && c.Mask == "" })
-		if key < 0 {
+		key, found := t.Columns.Find(func(c roleapi.Column) bool { return c.Name == t.PrimaryKey[0] && c.Mask == "" })
+		if !found {
 			continue
 		}
-		keyed := keyedTable{t, typeFamily(t.Columns[key].Type)}
+		keyed := keyedTable{t, typeFamily(key.Type)}
 		name := strings.Join(words(t.Relation), "_")
 		g.byName[name] = append(g.byName[name], keyed)
 		if stem := strings.Join(keyStem(t.PrimaryKey[0]), "_"); stem != "" && strings.Contains(name, stem) && !isForeignKey(t, t.PrimaryKey[0]) {

@@ -48,7 +48,7 @@ func searchSchema(ctx context.Context, c *call) ([]byte, error) {
 		if h.score < hits[0].score*weakestHit {
 			break
 		}
-		columns := h.Columns
+		columns := slices.Collect(h.Columns.All())
 		if i >= wholeHits || len(columns) > maxWholeColumns {
 			columns = matchingColumns(columns, wanted)
 		}

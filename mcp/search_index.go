@@ -44,8 +44,7 @@ func newSearchIndex(schema *roleapi.Schema) *searchIndex {
 		tables.add(t.Relation, i)
 		schemas.add(t.Schema, i)
 		tableComments.add(t.Comment, i)
-		for j := range t.Columns {
-			column := &t.Columns[j]
+		for column := range t.Columns.All() {
 			columns.add(column.Name, i)
 			columnComments.add(column.Comment, i)
 			columnComments.add(strings.Join(column.Enum, " "), i)

@@ -57,7 +57,7 @@ func listTables(ctx context.Context, c *call) ([]byte, error) {
 	withColumns := c.Columns != nil && *c.Columns || c.Columns == nil && columnCount(tables) <= smallSchema
 	entries, next, err := page(tables, c.Offset, func(t table) briefTable {
 		if withColumns {
-			return t.brief(t.Columns)
+			return t.brief(slices.Collect(t.Columns.All()))
 		}
 		return t.brief(nil)
 	})
@@ -69,7 +69,7 @@ func listTables(ctx context.Context, c *call) ([]byte, error) {
 
 func columnCount(tables []table) (count int) {
 	for _, t := range tables {
-		count += len(t.Columns)
+		count += t.Columns.Len()
 	}
 	return count
 }
@@ -112,7 +112,7 @@ func (t table) brief(columns []roleapi.Column) briefTable {
 	for _, column := range columns {
 		brief.Columns = append(brief.Columns, t.columnLine(column))
 	}
-	brief.MoreColumns = len(t.Columns) - len(columns)
+	brief.MoreColumns = t.Columns.Len() - len(columns)
 	for _, key := range t.ForeignKeys {
 		if len(key.Columns) > 1 {
 			brief.ForeignKeys = append(brief.ForeignKeys, t.database.dialect.nameList(key.Columns)+" -> "+t.keyTarget(key))

@@ -32,23 +32,11 @@ type Table struct {
 	// Rows is the server's estimate, or negative if it has none.
 	Rows       int64    `json:"rows"`
 	Partitions int      `json:"partitions,omitzero"`
-	Columns    []Column `json:"columns"`
+	Columns    Columns  `json:"columns"`
 	PrimaryKey []string `json:"primary_key,omitempty"`
 	// ForeignKeys leaves out those to ungranted tables.
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	Indexes     []Index      `json:"indexes,omitempty"`
-}
-
-// A Column is one column of a table. A masked one has neither Default nor Enum.
-type Column struct {
-	Name      string   `json:"name"`
-	Type      string   `json:"type"`
-	NotNull   bool     `json:"not_null,omitzero"`
-	Generated bool     `json:"generated,omitzero"`
-	Default   string   `json:"default,omitempty"`
-	Enum      []string `json:"enum,omitempty"`
-	Comment   string   `json:"comment,omitempty"`
-	Mask      string   `json:"mask,omitempty"`
 }
 
 // A ForeignKey pairs Columns with TargetColumns, in order.

@@ -65,7 +65,7 @@ func newOutliner(engine roleapi.Engine, schema *roleapi.Schema, functions []*pol
 	for _, table := range schema.Tables {
 		learn(table.Schema)
 		learn(table.Relation)
-		for _, column := range table.Columns {
+		for column := range table.Columns.All() {
 			learn(column.Name)
 		}
 	}

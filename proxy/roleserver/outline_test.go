@@ -8,7 +8,7 @@ import (
 )
 
 var people = &roleapi.Schema{Tables: []roleapi.Table{{
-	Name: roleapi.Name{Schema: "public", Relation: "people"}, Columns: []roleapi.Column{{Name: "name"}, {Name: "Full Name"}},
+	Name: roleapi.Name{Schema: "public", Relation: "people"}, Columns: roleapi.ColumnsOf([]roleapi.Column{{Name: "name"}, {Name: "Full Name"}}),
 }}}
 
 // Each statement hides the word name, which would show if it were mistaken for SQL.

@@ -102,7 +102,8 @@ func (b *schemaBuilder) sortTypes() {
 func (b *schemaBuilder) table(relation *policy.Relation) roleapi.Table {
 	table := roleapi.Table{
 		Name: nameOf(relation), OnPath: b.onPath[relation.Name] == relation, Comment: relation.Comment, Rows: int64(math.Round(relation.Rows)),
-		Partitions: b.partitions[relation], PrimaryKey: relation.ColumnNames(relation.PrimaryKey), Columns: make([]roleapi.Column, len(relation.Columns)),
+		Partitions: b.partitions[relation], PrimaryKey: relation.ColumnNames(relation.PrimaryKey),
+		Columns: roleapi.NewColumns(len(relation.Columns), func(i int) roleapi.Column { return b.column(relation, i) }),
 	}
 	if relation.Kind != policy.Table {
 		table.Kind = string(relation.Kind)
@@ -111,7 +112,7 @@ func (b *schemaBuilder) table(relation *policy.Relation) roleapi.Table {
 		table.Rows = -1
 	}
 	for i := range relation.Columns {
-		table.Columns[i] = b.column(&relation.Columns[i], b.judge.MaskOf(relation, i))
+		b.learnType(&relation.Columns[i])
 	}
 	for _, key := range relation.ForeignKeys {
 		if _, listed := b.partitions[key.Target]; listed {
@@ -126,30 +127,29 @@ func (b *schemaBuilder) table(relation *policy.Relation) roleapi.Table {
 	return table
 }
 
-func (b *schemaBuilder) column(from *policy.Column, mask policy.Mask) roleapi.Column {
+// column runs after the schema has been built, and in any goroutine, so it changes nothing of the builder's.
+func (b *schemaBuilder) column(relation *policy.Relation, index int) roleapi.Column {
+	from, mask := &relation.Columns[index], b.judge.MaskOf(relation, index)
 	column := roleapi.Column{
-		Name: from.Name, Type: b.typeOf(from), NotNull: !from.Nullable, Generated: from.Generated, Comment: from.Comment, Mask: string(mask),
+		Name: from.Name, Type: b.shownTypes[from.Type], NotNull: !from.Nullable, Generated: from.Generated, Comment: from.Comment, Mask: string(mask),
 	}
 	if mask != "" {
 		return column
 	}
-	column.Enum = from.Enum
+	column.Enum, column.Default = from.Enum, from.Default
 	// A sequence is named after its first table, which may be another one.
 	if strings.Contains(from.Default, "nextval(") {
 		column.Default = "nextval(…)"
-	} else if from.Default != "" {
+	} else if strings.HasPrefix(from.Default, "'") {
 		column.Default = literalCast.ReplaceAllString(from.Default, "$1")
 	}
 	return column
 }
 
-func (b *schemaBuilder) typeOf(column *policy.Column) string {
-	shown, known := b.shownTypes[column.Type]
-	if !known {
-		shown = b.showType(column)
-		b.shownTypes[column.Type] = shown
+func (b *schemaBuilder) learnType(column *policy.Column) {
+	if _, known := b.shownTypes[column.Type]; !known {
+		b.shownTypes[column.Type] = b.showType(column)
 	}
-	return shown
 }
 
 func (b *schemaBuilder) showType(column *policy.Column) string {

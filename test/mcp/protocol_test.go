@@ -1,7 +1,6 @@
 package mcp_test
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 
@@ -130,6 +129,10 @@ func TestRoleAPINeedsTheSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	has(t, fmt.Sprint(schema), "orders")
-	lacks(t, fmt.Sprint(schema), "vault", "ticket")
+	whole, err := roleapi.Encode(schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	has(t, string(whole), "orders", `"name":"email"`)
+	lacks(t, string(whole), "vault", "ticket")
 }
