@@ -1,5 +1,7 @@
 package policy
 
+import "cmp"
+
 // A Catalog is a snapshot of one PostgreSQL database, or of a whole MySQL server with its databases as schemas.
 // It is not changed once NewSchema has seen it.
 type Catalog struct {
@@ -95,6 +97,11 @@ type TableColumn struct {
 
 // QualifiedName is schema.name.
 func (r *Relation) QualifiedName() string { return r.Schema + "." + r.Name }
+
+// Compare orders relations by schema, and then by name.
+func (r *Relation) Compare(other *Relation) int {
+	return cmp.Or(cmp.Compare(r.Schema, other.Schema), cmp.Compare(r.Name, other.Name))
+}
 
 // IsView reports whether a query defines its rows.
 func (r *Relation) IsView() bool { return r.Kind == View || r.Kind == MaterializedView }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -115,9 +114,7 @@ func (j *Judge) listRelations() []*Relation {
 			open = append(open, relation)
 		}
 	}
-	slices.SortFunc(open, func(a, b *Relation) int {
-		return cmp.Or(strings.Compare(a.Schema, b.Schema), strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(open, (*Relation).Compare)
 	return open
 }
 

@@ -51,17 +51,17 @@ func (j *Judge) Dialect() Dialect { return j.schema.dialect }
 // Judge decides a request.
 func (j *Judge) Judge(request Request) *Verdict {
 	if j.schema.closed != nil {
-		return denied(j.schema.closed)
+		return Denial(j.schema.closed)
 	}
 	statements, refusal := j.schema.dialect.Translate(request.SQL)
 	if refusal == nil {
 		refusal = j.schema.resolver.CheckNames(request.SQL)
 	}
 	if refusal != nil {
-		return denied(refusal)
+		return Denial(refusal)
 	}
 	if len(statements) > 1 && (request.QueryOnly || slices.ContainsFunc(statements, isNotControl)) {
-		return denied(Refuse(MultiStatement, "send one statement at a time; only settings and transaction control may share a request"))
+		return Denial(Refuse(MultiStatement, "send one statement at a time; only settings and transaction control may share a request"))
 	}
 
 	b := &binder{schema: j.schema, judge: j, request: request, path: j.pathOf(request.SearchPath)}
@@ -114,7 +114,8 @@ func (j *Judge) pathOf(setting string) []string {
 	return last.schemas
 }
 
-func denied(refusal *Refusal) *Verdict { return &Verdict{Decision: Deny, Refusal: refusal} }
+// Denial is the verdict that refuses a statement, and says nothing else of it.
+func Denial(refusal *Refusal) *Verdict { return &Verdict{Decision: Deny, Refusal: refusal} }
 
 func isNotControl(statement Statement) bool {
 	if run, ok := statement.(*Run); ok {
@@ -218,7 +219,7 @@ func (b *binder) qualify(statement Statement, v *Verdict) {
 		}
 		v.Decision, v.Inert, v.Ranges = Deny, nil, nil
 	} else if !leavesNoState(statement) || b.changesSetting {
-		*v = *denied(Refuse(StatementDenied, "only a read that leaves nothing behind can run here: no settings, transactions, cursors, prepared statements or COPY"))
+		*v = *Denial(Refuse(StatementDenied, "only a read that leaves nothing behind can run here: no settings, transactions, cursors, prepared statements or COPY"))
 	}
 }
 

@@ -92,13 +92,13 @@ func (g *guard) judgeOn(ctx context.Context, current *snapshot, request wire.Req
 	verdict := g.decide(st.request)
 	ofText := verdict
 	if verdict.Decision == policy.Ask && request.Uncommitted != nil {
-		verdict = denial(errProposalAfterDDL)
+		verdict = policy.Denial(errProposalAfterDDL)
 	}
 	if verdict.Decision == policy.Ask {
 		return g.hold(st, verdict)
 	}
 	if verdict.Decision == policy.Allow && previous != nil && previous.order.StandIn.SQL != "" {
-		verdict = denial(errNowAllowed)
+		verdict = policy.Denial(errNowAllowed)
 	}
 	if verdict.Decision != policy.Allow {
 		refusal := wireRefusal(verdict.Refusal)
@@ -129,7 +129,7 @@ func (g *guard) decide(request policy.Request) *policy.Verdict {
 
 func (g *guard) verdict(request policy.Request) *policy.Verdict {
 	if g.closed != nil {
-		return denial(g.closed)
+		return policy.Denial(g.closed)
 	}
 	verdict := g.judge.cache.Judge(request)
 	if g.origin.Proposes {
@@ -139,10 +139,6 @@ func (g *guard) verdict(request policy.Request) *policy.Verdict {
 		verdict = asApproved(verdict)
 	}
 	return verdict
-}
-
-func denial(refusal *policy.Refusal) *policy.Verdict {
-	return &policy.Verdict{Decision: policy.Deny, Refusal: refusal}
 }
 
 // use moves the session to a snapshot, and reports whether that is a change.

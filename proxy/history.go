@@ -87,11 +87,7 @@ func termsOf(role *config.Role, connection *config.Connection, access sharing.Ac
 	grants := role.On(connection.Name)
 	terms := activity.Terms{Shared: access.Shared(connection, at), Until: access.Until, Mode: string(grants.Mode), Narrowed: access.Narrowed}
 	for _, pattern := range grants.Tables {
-		name := sharing.Dotted(pattern.Database, pattern.Schema, pattern.Table)
-		if pattern.Exclude {
-			name = "!" + name
-		}
-		terms.Granted = append(terms.Granted, name)
+		terms.Granted = append(terms.Granted, pattern.String())
 	}
 	for _, place := range access.Places {
 		terms.Places = append(terms.Places, sharing.PlaceName(place))

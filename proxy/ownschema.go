@@ -63,7 +63,7 @@ func (g *guard) followDDL(ctx context.Context, request wire.Request) error {
 		reason = failure.Reason
 	}
 	refusal := wire.Refuse(wire.StatementDenied, "this transaction has changed the schema, and %s; commit first", reason)
-	g.recordRefusal(&asked, denial(nil), refusal, audit.BeforePolicy)
+	g.recordRefusal(&asked, policy.Denial(nil), refusal, audit.BeforePolicy)
 	if isRefusal {
 		return refusal
 	}

@@ -18,7 +18,7 @@ var errNowAllowed = policy.Refuse(policy.StatementDenied, "the policy has change
 func ForProposing(role *policy.Role, sql string, verdict *policy.Verdict) *policy.Verdict {
 	switch refusal := verdict.Refusal; {
 	case refusal == nil && verdict.Kind != policy.KindWrite:
-		return denial(policy.Refuse(policy.StatementDenied, "this statement changes nothing; send a read with query"))
+		return policy.Denial(policy.Refuse(policy.StatementDenied, "this statement changes nothing; send a read with query"))
 	case refusal == nil || refusal.Code != policy.Unparsable || policy.CheckText(sql) != nil || role.Decide(policy.Other) != policy.Ask:
 		return verdict
 	}
@@ -38,7 +38,7 @@ func (g *guard) hold(st *statement, verdict *policy.Verdict) (wire.Statement, er
 	}
 	if policy.CheckText(st.request.SQL) != nil {
 		refusal := wire.Refuse(wire.Unparsable, "this change needs a person's approval, who must be able to read it; send binary values as parameters or in hex")
-		g.recordRefusal(&st.request, denial(nil), refusal, audit.AfterPolicy)
+		g.recordRefusal(&st.request, policy.Denial(nil), refusal, audit.AfterPolicy)
 		return nil, refusal
 	}
 	standIn := g.tracker.connection.engine.StandIn(st.request.SQL, !slices.Contains(verdict.Actions, policy.Other))

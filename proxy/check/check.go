@@ -103,7 +103,7 @@ func (st *seat) request(s Session, sql string) policy.Request {
 func (st *seat) decide(request policy.Request) *policy.Verdict {
 	switch {
 	case st.refusal != nil:
-		return &policy.Verdict{Decision: policy.Deny, Refusal: st.refusal}
+		return policy.Denial(st.refusal)
 	case request.Lineage:
 		return st.judge.Judge(request)
 	}
@@ -152,7 +152,7 @@ func (c *Checker) Statement(ctx context.Context, s Session, sql string) (*Result
 	// No session could have got to a search path that the role may not set.
 	if s.SearchPath != "" && st.judge != nil {
 		if refusal := c.checkPath(st.judge, s); refusal != nil {
-			verdict = &policy.Verdict{Decision: policy.Deny, Refusal: refusal}
+			verdict = policy.Denial(refusal)
 		}
 	}
 	r := &Result{Code: codeOf(verdict), Verdict: verdict.Decision, Tables: verdict.Tables}

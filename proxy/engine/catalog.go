@@ -48,18 +48,16 @@ func LoadCatalog(ctx context.Context, session Surveyor) (*policy.Catalog, error)
 }
 
 // SortRelations orders a catalog by schema and name.
-func SortRelations(catalog *policy.Catalog) { slices.SortFunc(catalog.Relations, compareNames) }
+func SortRelations(catalog *policy.Catalog) {
+	slices.SortFunc(catalog.Relations, (*policy.Relation).Compare)
+}
 
 // FindRelation looks in a sorted catalog for exactly that name, and gives nil if it is not there.
 func FindRelation(catalog *policy.Catalog, schema, name string) *policy.Relation {
-	if i, found := slices.BinarySearchFunc(catalog.Relations, &policy.Relation{Schema: schema, Name: name}, compareNames); found {
+	if i, found := slices.BinarySearchFunc(catalog.Relations, &policy.Relation{Schema: schema, Name: name}, (*policy.Relation).Compare); found {
 		return catalog.Relations[i]
 	}
 	return nil
-}
-
-func compareNames(a, b *policy.Relation) int {
-	return Name{a.Schema, a.Name}.Compare(Name{b.Schema, b.Name})
 }
 
 // Texts keeps one copy of each text, since most names and types in a catalog repeat.

@@ -1,7 +1,6 @@
 package sharing
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -50,10 +49,7 @@ func Granted(schema *policy.Schema, roles []*policy.Role) []Database {
 		}
 	}
 	var databases []Database
-	byName := func(a, b *policy.Relation) int {
-		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
-	}
-	for _, relation := range slices.SortedFunc(maps.Keys(grantees), byName) {
+	for _, relation := range slices.SortedFunc(maps.Keys(grantees), (*policy.Relation).Compare) {
 		place := policy.Place{Database: catalog.Database}
 		if place.Database == "" {
 			place.Schema = relation.Schema // MySQL's databases are schemas
