@@ -57,6 +57,9 @@ func (i Init) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	found.Name = cmp.Or(i.Name, found.Name)
+	if to.inWorkspace && i.Target.userHas(found.Name) {
+		return fmt.Errorf("your own config, which a workspace's joins, already has a connection named %q: choose another with --name", found.Name)
+	}
 	var files newFiles
 	if err := i.write(&files, to, found); err != nil {
 		return errors.Join(err, files.remove())

@@ -107,7 +107,7 @@ func TestInitInAWorkspace(t *testing.T) {
 	write(t, userFile(home), userConfig)
 	here := setup.Source{Workspace: "."}
 
-	wantText(t, setup.Init{URL: db.URL(), Name: "shop", Target: here}.Run(t.Context(), io.Discard), `already has a connection named "shop"`)
+	wantText(t, setup.Init{URL: db.URL(), Name: "shop", Target: here}.Run(t.Context(), io.Discard), `already has a connection named "shop": choose another with --name`)
 	check(t, setup.Init{URL: db.URL(), Name: "clinic", Target: here}.Run(t.Context(), io.Discard))
 	wantText(t, connectionsOf(setup.Source{}), "[shop clinic]")
 	if files := filesUnder(t, workspace); len(files) != 1 {

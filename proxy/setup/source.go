@@ -88,6 +88,13 @@ func (s Source) userFiles() ([]config.File, error) {
 	return nil, nil
 }
 
+// userHas reports whether the user's file names a connection. Loading reports what is wrong with that file.
+func (s Source) userHas(connection string) bool {
+	path, _ := s.userPath()
+	cfg, err := config.Load(path)
+	return err == nil && cfg.Connection(connection) != nil
+}
+
 func (s Source) userPath() (string, error) {
 	if strings.ContainsAny(s.Profile, `/\`) {
 		return "", errors.New("--profile takes a name; for a path, use --config")
