@@ -5,13 +5,13 @@ import "slices"
 // NoMask stands for the mask in a rule that clears its columns of guesses. It lifts no other rule.
 const NoMask Mask = "none"
 
-// RulesInForce drops the guesses about columns that another rule has decided on, and the rules that only clear.
+// RulesInForce drops the rules that only clear, and the guesses that they clear.
 func RulesInForce(catalog *Catalog, rules []SensitiveRule) []SensitiveRule {
 	var wide []ColumnPattern
 	byTable := map[string][]ColumnPattern{}
 	for _, rule := range rules {
 		switch key := caseless(rule.Column.Table); {
-		case rule.Guess:
+		case rule.Mask != NoMask:
 		case hasWildcard(key):
 			wide = append(wide, rule.Column)
 		default:
@@ -21,6 +21,6 @@ func RulesInForce(catalog *Catalog, rules []SensitiveRule) []SensitiveRule {
 	return slices.DeleteFunc(slices.Clone(rules), func(rule SensitiveRule) bool {
 		at := rule.Column
 		covers := func(p ColumnPattern) bool { return p.covers(catalog.Database, at.Schema, at.Table, at.Column) }
-		return rule.Mask == NoMask || rule.Guess && (slices.ContainsFunc(wide, covers) || slices.ContainsFunc(byTable[caseless(at.Table)], covers))
+		return rule.Mask == NoMask || rule.Source == Guessed && (slices.ContainsFunc(wide, covers) || slices.ContainsFunc(byTable[caseless(at.Table)], covers))
 	})
 }

@@ -21,9 +21,20 @@ type ColumnPattern struct {
 type SensitiveRule struct {
 	Column ColumnPattern
 	Mask   Mask
-	// Guess says that its one column only looks sensitive, so that any other rule for it comes first.
-	Guess bool
+	Source RuleSource
 }
+
+// A RuleSource says where a rule comes from. Rules are applied in this order, and none can weaken an earlier one's mask.
+type RuleSource int
+
+const (
+	// Listed rules are the config's.
+	Listed RuleSource = iota
+	// Guessed rules are for one column that looks sensitive. They pass over it if a listed rule reaches it, by any route.
+	Guessed
+	// Marked rules are those that people have added since.
+	Marked
+)
 
 // ParseTablePattern reads a pattern as the config file has it. A leading ! excludes.
 func ParseTablePattern(text string) (TablePattern, error) {

@@ -14,16 +14,24 @@ func (s *Schema) applyRules() {
 		key := caseless(relation.Name)
 		named[key] = append(named[key], relation)
 	}
-	for _, rule := range s.rules {
-		if hasWildcard(rule.Column.Table) {
-			s.apply(rule, s.catalog.Relations)
-		} else {
-			s.apply(rule, named[caseless(rule.Column.Table)])
+	ruled := map[origin]bool{}
+	for _, source := range []RuleSource{Listed, Guessed, Marked} {
+		earlier := maps.Clone(s.secrets)
+		for _, rule := range s.rules {
+			switch {
+			case rule.Source != source:
+			case hasWildcard(rule.Column.Table):
+				s.apply(rule, s.catalog.Relations, earlier)
+			default:
+				s.apply(rule, named[caseless(rule.Column.Table)], earlier)
+			}
 		}
-	}
-	ruled := maps.Clone(s.secrets)
-	for _, table := range s.catalog.Relations {
-		s.lendToReferrers(table, ruled)
+		for at, now := range s.secrets {
+			ruled[at] = ruled[at] || now != earlier[at]
+		}
+		for _, table := range s.catalog.Relations {
+			s.lendToReferrers(table, ruled)
+		}
 	}
 }
 
@@ -31,14 +39,14 @@ func (s *Schema) applyRules() {
 func caseless(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
 // apply labels the columns that a rule matches, and closes what it should have matched.
-func (s *Schema) apply(rule SensitiveRule, candidates []*Relation) {
+func (s *Schema) apply(rule SensitiveRule, candidates []*Relation, earlier map[origin]*secret) {
 	var lacking []*Relation
 	matched := false
 	for _, relation := range candidates {
 		if relation.System || !rule.Column.table().covers(s.catalog.Database, relation.Schema, relation.Name) {
 			continue
 		}
-		if s.labelColumns(relation, rule) {
+		if s.labelColumns(relation, rule, earlier) {
 			matched = true
 		} else {
 			lacking = append(lacking, relation)
@@ -58,7 +66,7 @@ func (s *Schema) apply(rule SensitiveRule, candidates []*Relation) {
 	}
 }
 
-func (s *Schema) labelColumns(relation *Relation, rule SensitiveRule) (matched bool) {
+func (s *Schema) labelColumns(relation *Relation, rule SensitiveRule, earlier map[origin]*secret) (matched bool) {
 	for i := range relation.Columns {
 		if !matchesFolded(rule.Column.Column, relation.Columns[i].Name) {
 			continue
@@ -70,8 +78,9 @@ func (s *Schema) labelColumns(relation *Relation, rule SensitiveRule) (matched b
 		}) {
 			continue
 		}
-		at := origin{relation, i}
-		s.spread(at, &secret{labels: []label{{at, rule.Mask}}})
+		if at := (origin{relation, i}); rule.Source != Guessed || earlier[at] == nil {
+			s.spread(at, &secret{labels: []label{{at, rule.Mask}}})
+		}
 	}
 	return matched
 }
@@ -97,11 +106,11 @@ func (s *Schema) spread(at origin, added *secret) {
 
 // lendToReferrers carries a table's secrets to the foreign keys that copy them, unless those have a rule of their own.
 // Nothing travels the other way: a secret choice from a list does not make the list a secret.
-func (s *Schema) lendToReferrers(table *Relation, ruled map[origin]*secret) {
+func (s *Schema) lendToReferrers(table *Relation, ruled map[origin]bool) {
 	for _, r := range s.referrers[table] {
 		for i, column := range r.key.Columns {
 			at, copied := origin{r.table, column}, s.secrets[origin{table, r.key.TargetColumns[i]}]
-			if ruled[at] != nil || s.secrets[at].join(copied) == s.secrets[at] {
+			if ruled[at] || s.secrets[at].join(copied) == s.secrets[at] {
 				continue
 			}
 			s.spread(at, copied)

@@ -7,16 +7,18 @@ import (
 	"time"
 
 	"github.com/sqlward/sqlward/policy"
+	"github.com/sqlward/sqlward/proxy/config"
 	"github.com/sqlward/sqlward/proxy/detect"
+	"github.com/sqlward/sqlward/proxy/sharing"
 )
 
 // sampleTime is short because statements are waiting for the catalog. The next change to it goes on where this stopped.
 const sampleTime = 5 * time.Second
 
-// detectSensitive gives rules for the columns of a new catalog that look sensitive, if the connection asks for that.
-func (t *tracker) detectSensitive(ctx context.Context, catalog *policy.Catalog, sampler detect.Sampler) []policy.SensitiveRule {
+// detectSensitive finds the columns of a new catalog that look sensitive, if the connection asks for that.
+func (t *tracker) detectSensitive(ctx context.Context, catalog *policy.Catalog, sampler detect.Sampler) detect.Report {
 	if !t.connection.config.DetectSensitive {
-		return nil
+		return detect.Report{}
 	}
 	if t.connection.engine.SharesCatalog() && t.database != "" {
 		sampler = homeSampler{sampler, t.database}
@@ -28,7 +30,14 @@ func (t *tracker) detectSensitive(ctx context.Context, catalog *policy.Catalog, 
 	if warning := report.Warning(); warning != "" {
 		t.log.Warn(warning)
 	}
-	return report.Rules()
+	return report
+}
+
+// newSchema applies the config's rules, the guesses and people's marks to a catalog.
+func (t *tracker) newSchema(cfg *config.Config, catalog *loadedCatalog, access sharing.Access) *policy.Schema {
+	name := t.connection.config.Name
+	rules := append(access.Rules(cfg.Connection(name)), catalog.detected.Rules(grantsOn(cfg, name)...)...)
+	return policy.NewSchema(t.connection.engine.Dialect(), catalog.Catalog, rules)
 }
 
 // withDetected gives a session's own catalog the rules that were found in the committed one.

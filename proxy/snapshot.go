@@ -78,9 +78,8 @@ func (t *tracker) snapshotOn(catalog *loadedCatalog) *snapshot {
 func (t *tracker) newSnapshot(from sources) *snapshot {
 	name := t.connection.config.Name
 	s := &snapshot{sources: from, connection: name, made: time.Now(), judges: map[string]*judge{}}
-	s.unattendedDDL = slices.ContainsFunc(from.config.Roles, func(role *config.Role) bool {
-		grants := role.On(name)
-		return grants != nil && (grants.Decide(policy.DDL) == policy.Allow || grants.Decide(policy.Destructive) == policy.Allow)
+	s.unattendedDDL = slices.ContainsFunc(grantsOn(from.config, name), func(grants *policy.Role) bool {
+		return grants.Decide(policy.DDL) == policy.Allow || grants.Decide(policy.Destructive) == policy.Allow
 	})
 	configured := from.config.Connection(name)
 	if s.closed = from.shared.refusal(name, configured); s.closed != nil {
@@ -91,7 +90,7 @@ func (t *tracker) newSnapshot(from sources) *snapshot {
 	}
 	access := from.shared.Connections[name]
 	s.within = access.Within()
-	s.schema = policy.NewSchema(t.connection.engine.Dialect(), from.catalog.Catalog, append(access.Rules(configured), from.catalog.detected...))
+	s.schema = t.newSchema(from.config, from.catalog, access)
 	s.closed, s.problems = s.schema.Closed(), s.schema.Problems()
 	return s
 }
@@ -121,6 +120,16 @@ func grantsOf(cfg *config.Config, role, connection string) *policy.Role {
 		return configured.On(connection)
 	}
 	return nil
+}
+
+// grantsOn lists what each role that may use a connection has there.
+func grantsOn(cfg *config.Config, connection string) (all []*policy.Role) {
+	for _, role := range cfg.Roles {
+		if grants := role.On(connection); grants != nil {
+			all = append(all, grants)
+		}
+	}
+	return all
 }
 
 func notGranted(role, connection string) *policy.Refusal {

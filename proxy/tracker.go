@@ -46,8 +46,8 @@ type tracker struct {
 // A loadedCatalog has either a catalog or the reason why there is none.
 type loadedCatalog struct {
 	*policy.Catalog
-	// detected are the rules for its columns that look sensitive.
-	detected []policy.SensitiveRule
+	// detected has its columns that look sensitive.
+	detected detect.Report
 	failure  *policy.Refusal
 }
 

@@ -64,14 +64,7 @@ func (t *tracker) branchOn(cfg *config.Config, catalog *loadedCatalog, access sh
 	if b := t.branch.Load(); b != nil && b.config == cfg && b.catalog == catalog && slices.Equal(b.marked, access.Marked) {
 		return b
 	}
-	name := t.connection.config.Name
-	schema := policy.NewSchema(t.connection.engine.Dialect(), catalog.Catalog, append(access.Rules(cfg.Connection(name)), catalog.detected...))
-	var roles []*policy.Role
-	for _, role := range cfg.Roles {
-		if grants := role.On(name); grants != nil {
-			roles = append(roles, grants)
-		}
-	}
+	schema, roles := t.newSchema(cfg, catalog, access), grantsOn(cfg, t.connection.config.Name)
 	b := &branch{config: cfg, catalog: catalog, marked: access.Marked, databases: sharing.Granted(schema, roles)}
 	t.branch.Store(b)
 	return b

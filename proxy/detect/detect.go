@@ -41,6 +41,8 @@ type Finding struct {
 	Column string
 	Kind   Kind
 	Mask   policy.Mask
+	// byValues says that the definitions alone would have left it in plain view.
+	byValues bool
 }
 
 // A Report is what a search found.
@@ -78,13 +80,22 @@ func Tables(catalog *policy.Catalog) []*policy.Relation {
 
 // Rule masks the finding. Its wildcard keeps it from closing a namesake that lacks the column.
 func (f Finding) Rule() policy.SensitiveRule {
-	return policy.SensitiveRule{Column: policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}, Mask: f.Mask, Guess: true}
+	column := policy.ColumnPattern{Database: "*", Schema: f.Table.Schema, Table: f.Table.Name, Column: f.Column}
+	return policy.SensitiveRule{Column: column, Mask: f.Mask, Source: policy.Guessed}
 }
 
-// Rules masks the findings, apart from suggestions.
-func (r Report) Rules() []policy.SensitiveRule {
+// Rules masks the findings, apart from suggestions. It redacts a column that one of the roles could have filled while it was still plain,
+// since the pseudonym of a chosen value tells which secrets equal that value.
+func (r Report) Rules(roles ...*policy.Role) []policy.SensitiveRule {
+	allowed := func(action policy.Action) bool {
+		return slices.ContainsFunc(roles, func(role *policy.Role) bool { return role.Decide(action) == policy.Allow })
+	}
+	defines, stores := allowed(policy.DDL), allowed(policy.Insert) || allowed(policy.Update)
 	var rules []policy.SensitiveRule
 	for _, f := range r.Findings {
+		if f.Mask == policy.Pseudonym && (defines || stores && f.byValues) {
+			f.Mask = policy.Redact
+		}
 		if !f.Kind.IsSuggestion() {
 			rules = append(rules, f.Rule())
 		}

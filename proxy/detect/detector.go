@@ -3,6 +3,7 @@ package detect
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -68,10 +69,16 @@ func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sample
 		earlier: *d, next: Detector{sampled: map[columnName]sampled{}, named: map[typedName]Kind{}},
 		storages: map[string]storage{}, generic: map[string]bool{},
 	}
+	unnamed := make([][]int, len(tables))
+	for i, table := range tables {
+		unnamed[i] = s.judgeNames(table)
+	}
+	byName := maps.Clone(s.kinds)
+	spread(byName, s.links)
 	var undecided []Selection
-	for _, table := range tables {
+	for i, table := range tables {
 		// Reading a foreign table would reach another system.
-		if columns := s.recall(table, s.judgeNames(table)); len(columns) > 0 && table.Kind != policy.ForeignTable {
+		if columns := s.recall(table, unnamed[i]); len(columns) > 0 && table.Kind != policy.ForeignTable {
 			undecided = append(undecided, Selection{table, columns})
 		}
 	}
@@ -83,9 +90,12 @@ func (d *Detector) Search(ctx context.Context, tables []*policy.Relation, sample
 	spread(s.kinds, s.links)
 	for _, table := range tables {
 		for i, column := range table.Columns {
-			if kind := s.kinds[place{table, i}]; kind != "" {
-				mask := maskFor(kind, len(s.links[place{table, i}]) > 0)
-				report.Findings = append(report.Findings, Finding{Table: table, Column: column.Name, Kind: kind, Mask: mask})
+			at := place{table, i}
+			if kind := s.kinds[at]; kind != "" {
+				report.Findings = append(report.Findings, Finding{
+					Table: table, Column: column.Name, Kind: kind, Mask: maskFor(kind, len(s.links[at]) > 0),
+					byValues: byName[at] == "" || byName[at].IsSuggestion(),
+				})
 			}
 		}
 	}

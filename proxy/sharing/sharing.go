@@ -104,6 +104,7 @@ func (s *State) load(ctx context.Context, store *state.Store) error {
 		"SELECT connection_name, database_name, schema_name, table_name, column_name, mask FROM sqlward_marked_columns ORDER BY 2, 3, 4, 5",
 		[]any{&name, &column.Database, &column.Schema, &column.Table, &column.Column, &rule.Mask}, func() {
 			access := s.Connections[name]
+			rule.Source = policy.Marked
 			access.Marked = append(access.Marked, rule)
 			s.Connections[name] = access
 		})
