@@ -148,7 +148,8 @@ const (
 	OpBegin       Op = "begin"
 	OpCommit      Op = "commit"
 	OpRollback    Op = "rollback"
-	OpSavepoint   Op = "savepoint"    // SAVEPOINT and RELEASE
+	OpSavepoint   Op = "savepoint"
+	OpRelease     Op = "release"
 	OpRunDeferred Op = "run_deferred" // SET CONSTRAINTS … IMMEDIATE
 	OpRollbackTo  Op = "rollback_to"
 	// OpCommitChain and OpRollbackChain end a transaction and open the next like it.
@@ -156,9 +157,10 @@ const (
 	OpRollbackChain Op = "rollback_chain"
 	// OpBeginReadOnly is OpBegin with READ ONLY written out.
 	OpBeginReadOnly Op = "begin_read_only"
-	// OpDefaultReadOnly and OpDefaultReadWrite set the access mode of the session's later transactions.
+	// OpDefaultReadOnly and OpDefaultReadWrite set the access mode of the session's later transactions, and OpDefaultReset puts back that of its login.
 	OpDefaultReadOnly  Op = "default_read_only"
 	OpDefaultReadWrite Op = "default_read_write"
+	OpDefaultReset     Op = "default_reset"
 	OpPrepare          Op = "prepare"
 	OpDeallocate       Op = "deallocate"
 	OpDeclare          Op = "declare"

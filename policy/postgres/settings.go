@@ -124,6 +124,9 @@ func defaultAccess(role *policy.Role, a policy.Assignment) policy.Op {
 	if a.Local {
 		return policy.OpNone
 	}
+	if a.Reset {
+		return policy.OpDefaultReset
+	}
 	if readOnly, _ := parseBool(a.Value); readOnly || !role.MayWrite() {
 		return policy.OpDefaultReadOnly
 	}

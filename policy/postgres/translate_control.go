@@ -40,7 +40,7 @@ func (t *translator) control(node *pg.Node) *policy.Control {
 }
 
 func (t *translator) transaction(s *pg.TransactionStmt) *policy.Control {
-	c := &policy.Control{}
+	c := &policy.Control{Step: policy.Step{Name: s.SavepointName}}
 	switch s.Kind {
 	case pg.TransactionStmtKind_TRANS_STMT_BEGIN, pg.TransactionStmtKind_TRANS_STMT_START:
 		c.Step.Op, c.Settings = policy.OpBegin, transactionModes(s.Options, "")
@@ -58,8 +58,10 @@ func (t *translator) transaction(s *pg.TransactionStmt) *policy.Control {
 		if c.Step.Op = policy.OpRollback; s.Chain {
 			c.Step.Op = policy.OpRollbackChain
 		}
-	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT, pg.TransactionStmtKind_TRANS_STMT_RELEASE:
+	case pg.TransactionStmtKind_TRANS_STMT_SAVEPOINT:
 		c.Step.Op = policy.OpSavepoint
+	case pg.TransactionStmtKind_TRANS_STMT_RELEASE:
+		c.Step.Op = policy.OpRelease
 	case pg.TransactionStmtKind_TRANS_STMT_ROLLBACK_TO:
 		c.Step.Op = policy.OpRollbackTo
 	default:

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/sqlward/sqlward/test/child"
 	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/testdb"
@@ -109,6 +111,9 @@ func TestAWritersDefaultAccessModeMovesAsOnTheServer(t *testing.T) {
 		for _, steps := range [][]string{
 			{}, {on}, {"BEGIN", off, "ROLLBACK"}, {off}, {"RESET ALL"}, {"BEGIN", on, "ROLLBACK"}, {"BEGIN", on, "SELECT 1 / 0", "COMMIT"},
 			{on + "; SET TIME ZONE 'nowhere'"}, {"BEGIN", on, "COMMIT"}, {"DISCARD ALL"}, {"SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY"},
+			{"BEGIN", "SAVEPOINT a", off, "ROLLBACK TO a", "COMMIT"}, {"RESET " + setting},
+			{"BEGIN", "SAVEPOINT a", on, "SAVEPOINT b", "SAVEPOINT a", "ROLLBACK TO a", "RELEASE b", "SELECT 1 / 0", "ROLLBACK TO a", "COMMIT"},
+			{"BEGIN; SAVEPOINT a; " + on + "; RELEASE a; COMMIT"},
 		} {
 			outcome := func(c *client) (reported []string) {
 				for _, sql := range steps {
@@ -121,5 +126,11 @@ func TestAWritersDefaultAccessModeMovesAsOnTheServer(t *testing.T) {
 			}
 			want(t, fmt.Sprint(steps, outcome(c)), fmt.Sprint(steps, outcome(direct)))
 		}
+
+		c = s.connect(t, "writer", func(c *pgconn.Config) { c.RuntimeParams[setting] = "on" })
+		c.run(t, off)
+		c.run(t, "RESET "+setting)
+		_, err := c.try(t, "DELETE FROM notes WHERE id = 0")
+		want(t, serverError(t, err).Code, "25006")
 	})
 }

@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"slices"
+
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/sqlward/sqlward/wire"
@@ -16,6 +18,14 @@ type defaultAccess struct {
 	readOnly, initial, committed bool
 	// reported is the value that the client was last told.
 	reported string
+	// savepoints are the client's, oldest first.
+	savepoints []savepoint
+}
+
+// A savepoint has the client's preference from when it was set.
+type savepoint struct {
+	name     string
+	readOnly bool
 }
 
 func newDefaultAccess(terms wire.Terms, standby bool) defaultAccess {
@@ -31,7 +41,26 @@ func (a *defaultAccess) endTransaction(committed bool) {
 	if committed {
 		a.committed = a.readOnly
 	}
-	a.readOnly = a.committed
+	a.readOnly, a.savepoints = a.committed, nil
+}
+
+// followSavepoint keeps up with SAVEPOINT, RELEASE and ROLLBACK TO. A name means the latest savepoint that has it.
+func (a *defaultAccess) followSavepoint(step wire.Step) {
+	if step.Op == wire.OpSavepoint && !a.barred {
+		a.savepoints = append(a.savepoints, savepoint{step.Name, a.readOnly})
+		return
+	}
+	for i, named := range slices.Backward(a.savepoints) {
+		switch {
+		case named.name != step.Name:
+			continue
+		case step.Op == wire.OpRelease:
+			a.savepoints = a.savepoints[:i]
+		default:
+			a.readOnly, a.savepoints = named.readOnly, a.savepoints[:i+1]
+		}
+		return
+	}
 }
 
 // report tells the client of a change. One that looks for a writable server goes by this.

@@ -94,14 +94,17 @@ func (s *session) follow(step wire.Step, p *portal) {
 		ownBlock := s.ownBlock
 		s.endTransaction(step.Op == wire.OpCommitChain && s.status != statusAborted)
 		s.status, s.ownBlock, s.accessSettled = statusInBlock, ownBlock, true
-	case wire.OpSavepoint, wire.OpRollbackTo:
+	case wire.OpSavepoint, wire.OpRelease, wire.OpRollbackTo:
 		s.status, s.accessSettled = statusInBlock, true
+		s.access.followSavepoint(step)
 		s.path.mayRevert()
 		if step.Op == wire.OpRollbackTo && s.schemaVersion > 0 {
 			s.noteSchemaChange()
 		}
 	case wire.OpDefaultReadOnly, wire.OpDefaultReadWrite:
 		s.access.readOnly = step.Op == wire.OpDefaultReadOnly
+	case wire.OpDefaultReset:
+		s.access.readOnly = s.access.initial
 	case wire.OpSchemaChange:
 		s.noteSchemaChange()
 	case wire.OpSearchPath:
