@@ -38,10 +38,14 @@ func newDialog(ctx context.Context, from caller, request mcpgo.CallToolRequest) 
 	arguments, _ := json.Marshal(request.GetArguments()) // they came as JSON
 	d := &dialog{asker: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", from.session, request.Params.Name, arguments)))}
 	if ticket := request.Params.RequestState; ticket != "" {
-		d.answer = &roleapi.Answer{Ticket: ticket, Asker: d.asker}
-		d.answer.Wanted, d.answer.Reason = readAnswer(server.ElicitationResponse(request.Params.InputResponses, questionName))
+		d.take(ticket, server.ElicitationResponse(request.Params.InputResponses, questionName))
 	}
 	return d
+}
+
+func (d *dialog) take(ticket string, result *mcpgo.ElicitationResult) {
+	d.question, d.answer = nil, &roleapi.Answer{Ticket: ticket, Asker: d.asker}
+	d.answer.Wanted, d.answer.Reason = readAnswer(result)
 }
 
 func canElicit(ctx context.Context) bool {
@@ -89,7 +93,24 @@ func (d *dialog) settle(ctx context.Context, c *call) ([]byte, error) {
 	return answerFor(*p)
 }
 
+func (d *dialog) isOpen() bool { return d != nil && d.question != nil }
+
+func (d *dialog) form() mcpgo.ElicitationParams {
+	return mcpgo.ElicitationParams{Message: d.question.Text, RequestedSchema: json.RawMessage(approvalForm)}
+}
+
 func (d *dialog) inputRequired() *mcpgo.CallToolResult {
-	return server.NewInputRequestBuilder(d.question.Ticket).
-		Elicit(questionName, mcpgo.ElicitationParams{Message: d.question.Text, RequestedSchema: json.RawMessage(approvalForm)}).ToolResult()
+	return server.NewInputRequestBuilder(d.question.Ticket).Elicit(questionName, d.form()).ToolResult()
+}
+
+// awaitAnswer asks within the call, as revisions before 2026-07-28 do. A client that fails to ask has given no answer.
+// Left to mcp-go, that would fail the call, and the agent would never hear of the proposal that waits.
+func (d *dialog) awaitAnswer(ctx context.Context, protocol *server.MCPServer) {
+	result, err := protocol.RequestElicitation(ctx, mcpgo.ElicitationRequest{
+		Request: mcpgo.Request{Method: string(mcpgo.MethodElicitationCreate)}, Params: d.form(),
+	})
+	if err != nil {
+		result = nil
+	}
+	d.take(d.question.Ticket, result)
 }

@@ -36,6 +36,18 @@ func envelopeOf(message []byte) (e envelope) {
 
 func (e envelope) isRequest() bool { return e.ID != "" && e.Method != "" && e.Result == nil }
 
+// refuseNullID answers a request whose id is null, which MCP forbids and mcp-go would drop as a notification. It gives nil for any other message.
+func refuseNullID(message []byte) []byte {
+	var request struct {
+		ID     jsontext.Value `json:"id"`
+		Method string         `json:"method"`
+	}
+	if json.Unmarshal(message, &request, lenient) != nil || request.Method == "" || request.ID.Kind() != 'n' {
+		return nil
+	}
+	return errorReply(mcpgo.INVALID_REQUEST, "nothing was run: a request's id must be a string or an integer")
+}
+
 // A requestID is the JSON text of a string or an integer, in its shortest form.
 type requestID string
 

@@ -114,12 +114,18 @@ func (s *Server) protocol(identify func(context.Context) caller, options ...serv
 			if t.writes {
 				from.dialog = newDialog(ctx, from, request)
 			}
-			answer, err := s.answer(ctx, nil, t, from, jsontext.Value(request.Params.RawArguments))
+			given := jsontext.Value(request.Params.RawArguments)
+			answer, err := s.answer(ctx, nil, t, from, given)
+			if err == nil && from.dialog.isOpen() {
+				if mcpgo.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
+					return from.dialog.inputRequired(), nil
+				}
+				if from.dialog.awaitAnswer(ctx, protocol); ctx.Err() == nil {
+					answer, err = s.answer(ctx, nil, t, from, given)
+				}
+			}
 			if err != nil {
 				return mcpgo.NewToolResultError(err.Error()), nil
-			}
-			if from.dialog != nil && from.dialog.question != nil {
-				return from.dialog.inputRequired(), nil
 			}
 			return mcpgo.NewToolResultText(string(answer)), nil
 		})

@@ -73,22 +73,28 @@ func (l *lines) receive(line []byte) (refusal []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !isBatch(line) {
-		l.pass(line, nil)
-		return nil
+		return l.pass(line, nil)
 	}
 	messages, refusal := splitBatch(line)
 	in := &batch{}
 	for _, message := range messages {
-		l.pass(message, in)
+		in.add(l.pass(message, in))
+	}
+	if refusal == nil && in.owed == 0 {
+		return in.reply()
 	}
 	return refusal
 }
 
-func (l *lines) pass(message []byte, in *batch) {
+func (l *lines) pass(message []byte, in *batch) (refusal []byte) {
 	if message = bytes.TrimSpace(message); len(message) == 0 {
-		return
+		return nil
 	}
 	switch e := envelopeOf(message); {
+	case e == envelope{}:
+		if refusal = refuseNullID(message); refusal != nil {
+			return refusal
+		}
 	case e.isRequest() && l.open[e.ID] == nil:
 		if l.open[e.ID] = (&openRequest{in: in}); in != nil {
 			in.owed++
@@ -98,6 +104,7 @@ func (l *lines) pass(message []byte, in *batch) {
 	}
 	l.unread.Write(message)
 	l.unread.WriteByte('\n')
+	return nil
 }
 
 // Write takes one whole message from mcp-go.

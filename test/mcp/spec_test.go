@@ -119,6 +119,8 @@ func TestBatchOverHTTP(t *testing.T) {
 		status  int
 	}{
 		{"[" + initializedText + "]", nil, http.StatusAccepted},
+		{queryText("null", "SELECT 1"), nil, http.StatusBadRequest},
+		{"[" + queryText("null", "SELECT 1") + "]", nil, http.StatusOK},
 		{"[]", nil, http.StatusBadRequest},
 		{"[{", nil, http.StatusBadRequest},
 		{"[" + strings.Repeat(initializedText+",", 100) + initializedText + "]", nil, http.StatusBadRequest},
@@ -192,6 +194,10 @@ func TestLinesOnStdio(t *testing.T) {
 	}
 	answersTheBatch(t, exchange("", "["+initializedText+"]", batchText))
 	has(t, exchange("[]"), "-32600")
+	nullID := queryText("null", "SELECT 1")
+	has(t, exchange(nullID), "-32600")
+	has(t, exchange("["+nullID+"]"), "-32600")
+	has(t, exchange("["+nullID+","+queryText(2, "SELECT 41 + 1")+"]"), "-32600", "[[42]]")
 	has(t, exchange(strings.Repeat(" ", 64<<20)+initializedText), "-32600", "64 MiB")
 	has(t, exchange("not JSON\r"), "Parse error")
 

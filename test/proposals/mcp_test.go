@@ -3,6 +3,7 @@ package proposals_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -25,11 +26,15 @@ type args = map[string]any
 
 const oldRevision, newRevision = mcpgo.ProtocolVersion20250618, mcpgo.ProtocolVersion20260728
 
-// A user sits at an MCP client, and answers its dialogs.
+// A user sits at an MCP client, and answers its dialogs. An empty answer stands for a client that can't show one.
 type user func(question string) mcpgo.ElicitationResponse
 
 func (u user) Elicit(_ context.Context, request mcpgo.ElicitationRequest) (*mcpgo.ElicitationResult, error) {
-	return &mcpgo.ElicitationResult{ElicitationResponse: u(request.Params.Message)}, nil
+	response := u(request.Params.Message)
+	if response.Action == "" {
+		return nil, errors.New("there is no window")
+	}
+	return &mcpgo.ElicitationResult{ElicitationResponse: response}, nil
 }
 
 func accept(form args) mcpgo.ElicitationResponse {
@@ -194,6 +199,14 @@ func TestElicitation(t *testing.T) {
 	}
 	overStdio(t, nil, approving, "--config", d.ConfigFile, "--role", "agent").want(t, proposal.Committed, "propose_change", raise)
 	d.wantValue(t, "SELECT price FROM items WHERE id = 1", "51")
+}
+
+func TestAClientThatFailsToAskStillHearsOfTheProposal(t *testing.T) {
+	d := newDesk(t, testdb.Get(t, testdb.Postgres18), policy)
+	failing := d.overHTTP(t, "asker", oldRevision, func(string) mcpgo.ElicitationResponse { return mcpgo.ElicitationResponse{} })
+	waiting := failing.want(t, proposal.Waiting, "propose_change", args{"sql": "DELETE FROM items WHERE id = 1"})
+	d.must(t, "approve", waiting.ID, "--yes")
+	d.wantValue(t, "SELECT count(*) FROM items", "2")
 }
 
 func TestADialogAnswersNoGuess(t *testing.T) {
