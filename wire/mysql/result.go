@@ -43,7 +43,7 @@ func (s *session) relayRows(ctx context.Context, r *run, flags uint16) (ending, 
 	if err != nil {
 		return ending{}, s.abandon(err)
 	}
-	if r.correction != nil {
+	if r.confirmed = true; r.correction != nil {
 		filter.Masks = []wire.Mask{r.correction}
 	}
 	if r.order.Lists {

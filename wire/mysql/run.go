@@ -24,6 +24,8 @@ type run struct {
 	began    time.Time
 	meter    wire.Meter
 	changed  int64
+	// confirmed says that the guard has seen the answer begin.
+	confirmed bool
 	// correction, if it is set, replaces the one cell of its result.
 	correction wire.Mask
 }
@@ -157,7 +159,10 @@ func (s *session) settle(r *run, began time.Time, err error) error {
 	}
 	s.watch.End()
 	r.meter.Time += time.Since(began)
-	refusal := r.statement.Confirm()
+	var refusal error
+	if !r.confirmed {
+		refusal = r.statement.Confirm()
+	}
 	s.mayQuoteSecrets = s.mayQuoteSecrets || refusal != nil || r.order.Secretive
 	failure, failed := errors.AsType[*serverError](err)
 	switch {
