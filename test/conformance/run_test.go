@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// patience bounds one session. It is far above the policy's time limit, so only a hang reaches it.
+// patience bounds one session. It is above the policy's time limit, so only a hang reaches it.
 const patience = time.Minute
 
 // A session is one client connection, to sqlward or to the database itself.
@@ -47,7 +48,9 @@ type suite struct {
 var fixtureTables = []string{"customers", "orders", "products", "payments", "suppliers", "kinds", "vault", "hr.products"}
 
 func (s suite) run(t *testing.T, shop *testdb.Database) {
-	proxy := harness.StartShop(t, shop)
+	// Only the cases that expect the time limit get a short one, which on a busy machine any statement could pass.
+	patient := harness.StartShop(t, shop)
+	hasty := harness.Start(t, harness.Options{Config: strings.Replace(conformance.Config, "time: 30s", "time: 2s", 1), Upstream: shop.URL()})
 	observer := s.open(t.Context(), t, shop.URL())
 	defer observer.close(t.Context())
 	stored := s.storedData(t, observer)
@@ -57,6 +60,10 @@ func (s suite) run(t *testing.T, shop *testdb.Database) {
 			continue
 		}
 		t.Run(c.ID, func(t *testing.T) {
+			proxy := patient
+			if slices.Contains(c.Codes, "time_limit") {
+				proxy = hasty
+			}
 			for _, via := range protocolsOf(c) {
 				seen := s.play(t, proxy.URL(shop, c.Role), c, via)
 				direct := func() answer { return s.play(t, shop.URL(), c, via).statement }

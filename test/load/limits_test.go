@@ -88,7 +88,7 @@ func sqlExcesses() map[string]excess {
 		"bytes":        {send: statement("SELECT repeat('x', 60000000)"), want: "byte_limit"},
 		"changed rows": {send: statement("UPDATE people SET visits = 1 WHERE id > 0"), want: "change_limit"},
 		"scanned rows": {role: "tight", send: statement("SELECT sum(visits) FROM people"), want: "full_scan"},
-		"time":         {role: "tight", send: statement("SELECT count(*) FROM " + list(5, ", ", "(SELECT 1 UNION "+list(99, " UNION ", "SELECT %d")+") t%d")), want: "time_limit"},
+		"time":         {role: "hasty", send: statement("SELECT count(*) FROM " + list(5, ", ", "(SELECT 1 UNION "+list(99, " UNION ", "SELECT %d")+") t%d")), want: "time_limit"},
 		"rows an hour": {role: "rationed", send: statement("SELECT id FROM people WHERE id <= 100"), want: "50 rows an hour"},
 		"statements a minute": {role: "rationed", want: "100 statements a minute", send: repeated(101, func(r *rig, session *testdb.Session, _ int) error {
 			return query(r.t.Context(), session, "SELECT id FROM people WHERE id = 0")

@@ -44,7 +44,8 @@ connections:
 roles:
   usual: {secret: usual-secret, mode: write, tables: &all {db: "*"}}
   agent: {secret: agent-secret, mode: confirm, elicit: true, tables: *all, limits: {changed_rows: 100_000, time: 5m}}
-  tight: {secret: tight-secret, tables: *all, limits: {time: 200ms, scan_rows: 1000}}
+  tight: {secret: tight-secret, tables: *all, limits: {time: 5m, scan_rows: 1000}}
+  hasty: {secret: hasty-secret, tables: *all, limits: {time: 2s}}
   rationed: {secret: rationed-secret, tables: *all, limits: {rows_per_hour: 50, statements_per_minute: 100}}
   ample:
     secret: ample-secret

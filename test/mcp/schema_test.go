@@ -55,7 +55,7 @@ func TestShopSchema(t *testing.T) {
 			has(t, a.ask(t, "infer_relationships", args{}),
 				`{"from":"orders(customer_id)","to":"customers(id)"}`, `{"from":"payments(order_id)","to":"orders(id)","guess":true}`)
 			has(t, a.ask(t, "list_databases", args{}), `{"databases":["shop"]}`)
-			has(t, a.ask(t, "list_connections", nil), `"role":"analyst"`, `"mode":"read_only"`, `"rows":1000`, `"time":"2s"`, either(s, `"postgres"`, `"mysql"`))
+			has(t, a.ask(t, "list_connections", nil), `"role":"analyst"`, `"mode":"read_only"`, `"rows":1000`, `"time":"30s"`, either(s, `"postgres"`, `"mysql"`))
 		})
 	})
 }

@@ -100,7 +100,7 @@ var postgresShapes = []shape{
 	},
 	{
 		"partitions", `CREATE TABLE split (k int, secret text) PARTITION BY LIST (k); CREATE TABLE split1 PARTITION OF split FOR VALUES IN (1);
-			CREATE TABLE split2 (secret text, k int); ALTER TABLE split ATTACH PARTITION split2 FOR VALUES IN (2); INSERT INTO split VALUES (1, 'zq7-')`,
+			CREATE TABLE split2 (secret text, k int); ALTER TABLE split ATTACH PARTITION split2 FOR VALUES IN (2); INSERT INTO split VALUES (1, 'zq9-')`,
 		"UPDATE split SET k = 2 WHERE k = 1", []string{"public.split: 1 row", "update secret=[redacted]  k: 1 -> 2"}, "SELECT k FROM split", "1", "2",
 	},
 	{
@@ -113,7 +113,7 @@ var postgresShapes = []shape{
 	},
 	{
 		"a deferred trigger with a subtransaction", `CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-				BEGIN INSERT INTO vault VALUES ('zq7-'); UPDATE pairs SET n = 9 WHERE n = 1; EXCEPTION WHEN others THEN NULL; END; RETURN NULL; END $$;
+				BEGIN INSERT INTO vault VALUES ('zq9-'); UPDATE pairs SET n = 9 WHERE n = 1; EXCEPTION WHEN others THEN NULL; END; RETURN NULL; END $$;
 			CREATE CONSTRAINT TRIGGER noted AFTER DELETE ON bag INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()`,
 		"DELETE FROM bag WHERE n = 2", []string{"3 rows changed", "trigger noted on bag", "n: 1 -> 9", "public.vault: 1 row\n  not shown"}, "SELECT count(*) FROM vault", "0", "1",
 	},
@@ -148,7 +148,7 @@ var mysqlShapes = []shape{
 		"inside a large table", "", "INSERT INTO large VALUES (8, 8)", []string{"no dry run", "could not find all the rows"}, "SELECT count(*) FROM large", "20000", "20001",
 	},
 	{
-		"a trigger", "CREATE TRIGGER noted AFTER DELETE ON bag FOR EACH ROW INSERT INTO vault VALUES ('zq7-')", "DELETE FROM bag WHERE n = 2",
+		"a trigger", "CREATE TRIGGER noted AFTER DELETE ON bag FOR EACH ROW INSERT INTO vault VALUES ('zq9-')", "DELETE FROM bag WHERE n = 2",
 		[]string{"delete n=2", "trigger noted"}, "SELECT count(*) FROM vault", "0", "1",
 	},
 	{

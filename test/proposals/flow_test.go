@@ -55,7 +55,7 @@ func TestCommitComparesWithTheDryRunThatWasShown(t *testing.T) {
 		id := propose(t, d.as(t, "agent"), "UPDATE items SET price = 0 WHERE price < 25")
 		for _, meanwhile := range []string{
 			"UPDATE items SET name = 'uno' WHERE id = 1",
-			"UPDATE items SET secret = 'zq7-new' WHERE id = 2",
+			"UPDATE items SET secret = 'zq9-new' WHERE id = 2",
 			"INSERT INTO items VALUES (4, 'four', 4, NULL)",
 			"UPDATE items SET price = CASE id WHEN 3 THEN 4 ELSE 30 END WHERE id >= 3",
 		} {

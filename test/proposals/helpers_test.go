@@ -20,8 +20,8 @@ import (
 	"github.com/sqlward/sqlward/test/testdb"
 )
 
-// canary is in every secret.
-const canary = "zq7-"
+// canary is in every secret. No random name in base 32 can spell it.
+const canary = "zq9-"
 
 var servers = []testdb.Kind{testdb.Postgres15, testdb.Postgres18, testdb.MySQL9, testdb.MariaDB}
 
@@ -63,7 +63,7 @@ roles:
 
 const fixture = `
 CREATE TABLE items (id int PRIMARY KEY, name varchar(40) UNIQUE, price int CHECK (price >= 0), secret varchar(40) UNIQUE);
-INSERT INTO items VALUES (1, 'one', 10, 'zq7-1'), (2, 'two', 20, 'zq7-2'), (3, 'three', 30, NULL);
+INSERT INTO items VALUES (1, 'one', 10, 'zq9-1'), (2, 'two', 20, 'zq9-2'), (3, 'three', 30, NULL);
 CREATE TABLE vault (token varchar(40))`
 
 // A desk is a proxy in front of a database of the test's own, and the person who decides.

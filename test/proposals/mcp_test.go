@@ -224,7 +224,7 @@ func TestADialogAnswersNoGuess(t *testing.T) {
 		}
 		wrong := dialogOf("UPDATE items SET secret = 'wrong' WHERE id = 1")
 		has(t, wrong, "The dry run is not shown here")
-		for _, right := range []string{"UPDATE items SET secret = 'zq7-1' WHERE id = 1", "UPDATE items SET secret = 'zq7-2' WHERE id = 1"} {
+		for _, right := range []string{"UPDATE items SET secret = 'zq9-1' WHERE id = 1", "UPDATE items SET secret = 'zq9-2' WHERE id = 1"} {
 			if shown := dialogOf(right); shown != wrong {
 				t.Errorf("%s shows\n%s\nand a wrong guess\n%s", right, shown, wrong)
 			}

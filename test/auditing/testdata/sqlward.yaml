@@ -34,4 +34,4 @@ roles:
     mode: write
     tables:
       office: [tasks]
-    limits: {time: 300ms}
+    limits: {time: 2s}
