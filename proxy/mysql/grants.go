@@ -48,11 +48,13 @@ func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Ne
 			lines = append(lines, fmt.Sprintf("GRANT %s ON %s TO %s@%s;", strings.Join(privileges, ", "), object, protocol.QuoteName(user), protocol.QuoteName(host)))
 		}
 	}
+	onWhole := map[string][]string{}
 	for _, schema := range needs.Catalog.Schemas {
 		privileges := needs.Schemas[schema].Names(append(slices.Clip(tablePrivileges), showView))
 		if needs.Creates[schema] {
 			privileges = append(privileges, "CREATE", "CREATE VIEW")
 		}
+		onWhole[schema] = privileges
 		if len(partialRevokes) == 0 || partialRevokes[0][1] != "ON" {
 			schema = wildcardEscaper.Replace(schema)
 		}
@@ -66,7 +68,9 @@ func (i *inspector) Grants(ctx context.Context, account string, needs *engine.Ne
 		} else if sequences[relation] {
 			rights, privileges = engine.Read|engine.Insert, heldPrivileges
 		}
-		grant(rights.Names(privileges), protocol.QuoteName(relation.Schema)+"."+protocol.QuoteName(relation.Name))
+		// One privilege serves several rights, so the database's may have it under another.
+		missing := slices.DeleteFunc(rights.Names(privileges), func(name string) bool { return slices.Contains(onWhole[relation.Schema], name) })
+		grant(missing, protocol.QuoteName(relation.Schema)+"."+protocol.QuoteName(relation.Name))
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(needs.Functions), engine.Name.Compare) {
 		if slices.ContainsFunc(needs.Catalog.Functions, func(f *policy.Function) bool { return engine.Name{Schema: f.Schema, Name: f.Name} == name }) {

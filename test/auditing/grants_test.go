@@ -123,6 +123,9 @@ func TestAWholeSchemaIsGrantedWithItsFutureTables(t *testing.T) {
 		as(p, db, "writer").Exec(t, "INSERT INTO early (n) VALUES (1)")
 		as(p, db, "writer").Exec(t, "INSERT INTO late SELECT n FROM early")
 		sqlward(t, p.ConfigFile, "doctor").want(t, true, "serious: 0, warnings: 0")
+		if script := sqlward(t, p.ConfigFile, "doctor", "--grants").want(t, true).stdout; strings.Count(script, "TRIGGER") > 1 {
+			t.Errorf("a table is granted what its whole database has:\n%s", script)
+		}
 	})
 }
 
