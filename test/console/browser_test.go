@@ -3,6 +3,7 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -113,4 +114,16 @@ func TestAPersonClicksThroughAProposalMarksAColumnAndStops(t *testing.T) {
 		s.share("on shop")
 		b.see("#switches", "Shared until you turn it off")
 	})
+}
+
+func TestALinkWithAWrongKeySignsNobodyOut(t *testing.T) {
+	s, b := startSite(t, testdb.Get(t, testdb.Postgres18).Shop(), ""), startBrowser(t)
+	link := s.link()
+	home, _, _ := strings.Cut(link, "/login")
+	b.do(chromedp.Navigate(link))
+	b.see("#nav-access", "Access")
+	for _, path := range []string{"/access#key=wrong", "/"} {
+		b.do(chromedp.Navigate(home + path))
+		b.see("#nav-access", "Access")
+	}
 }
