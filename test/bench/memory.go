@@ -7,9 +7,17 @@ import (
 )
 
 // idleMemory is what a proxy holds once a client has come, read a row and gone.
-type idleMemory struct{}
+type idleMemory struct {
+	// fromDisk has sqlward's binary read afresh, as it is after a boot. Linux maps far more of a file that was just written.
+	fromDisk bool
+}
 
-func (idleMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
+func (m idleMemory) open(ctx context.Context, s *stage, r route) (turn, error) {
+	if m.fromDisk && r.binary != "" {
+		if err := uncache(r.binary); err != nil {
+			return nil, err
+		}
+	}
 	_, idle, err := s.startIdle(ctx, r, access{})
 	got := figures{memory: idle.memory}
 	if idle.anonymous > 0 { // only Linux tells

@@ -102,6 +102,8 @@ func memoryLoads(e *engine) []load {
 	return []load{
 		{name: "idle", about: "idle", once: true, peers: peers, goals: []goal{{metric: memory, bound: 40e6}},
 			work: idleMemory{}},
+		{name: "idle-from-disk", about: "idle, with the binary read from disk", once: true, goals: []goal{{metric: memory, bound: 40e6}},
+			work: idleMemory{fromDisk: true}},
 		{name: "idle-connection", about: "each of 500 idle connections", once: true, peers: peers, goals: []goal{{metric: growth, bound: 64e3}},
 			work: connectionMemory(500)},
 		{name: "stream", about: "while 1 GB streams", once: true, goals: []goal{{metric: growth, bound: 10e6}},

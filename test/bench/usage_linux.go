@@ -42,3 +42,12 @@ func inspect(pid int) (time.Duration, procfs.ProcSMapsRollup, error) {
 	pages, err := process.ProcSMapsRollup()
 	return time.Duration(spent.Nano()), pages, err
 }
+
+// uncache drops a file from the page cache.
+func uncache(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED), file.Close())
+}

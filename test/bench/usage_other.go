@@ -32,3 +32,6 @@ func usageOf(ctx context.Context, pid int) (usage, error) {
 	}
 	return total, nil
 }
+
+// uncache is Linux's alone.
+func uncache(string) error { return nil }
