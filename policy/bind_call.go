@@ -15,10 +15,12 @@ func (b *binder) call(c *form.Call, sc *scope) (value, Resolution) {
 	args := make([]value, len(c.Args))
 	site := Site{Path: b.path, Name: c.Name, Args: make([]TypeID, len(args)), Loose: c.Loose, Keyword: c.Keyword, Purpose: c.Purpose}
 	site.Constant = func(arg int) Constant { return b.constant(c.Args[arg]) }
-	for i, arg := range c.Args {
-		args[i] = b.expr(arg, sc, where)
-		site.Args[i] = args[i].typ
-	}
+	b.noteAggregate(c, sc, func() {
+		for i, arg := range c.Args {
+			args[i] = b.expr(arg, sc, where)
+			site.Args[i] = args[i].typ
+		}
+	})
 	if b.clauses(c.Clauses, sc); c.Windowed {
 		b.window(c, args, sc)
 	}

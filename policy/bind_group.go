@@ -100,3 +100,21 @@ func (b *binder) keyedBy(it *item, grouped map[ref]bool) bool {
 	}
 	return !slices.ContainsFunc(it.relation.PrimaryKey, func(i int) bool { return !grouped[ref{it, i}] })
 }
+
+// noteAggregate binds a call's arguments, and sees whether they make it an aggregate of an outer query.
+func (b *binder) noteAggregate(c *form.Call, sc *scope, bindArgs func()) {
+	if !c.Distinct || sc == nil || !b.schema.traits.LosesOuterAggregates {
+		bindArgs()
+		return
+	}
+	foundOutside := func() (count int) {
+		for level := sc.parent; level != nil && b.spend(1); level = level.parent {
+			count += level.found
+		}
+		return count
+	}
+	here, outside := sc.found, foundOutside()
+	if bindArgs(); sc.found == here && foundOutside() > outside {
+		sc.aggregatesOutwards = true
+	}
+}

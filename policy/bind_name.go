@@ -60,6 +60,7 @@ func (b *binder) searchBare(name string, sc *scope) search {
 	var s search
 	passedOpen := false
 	for level := sc; level != nil && !s.sure && b.spend(1); level = s.leave(level) {
+		before := s.found
 		passedOpen = s.open
 		b.refuseCircular(level, name)
 		b.searchColumns(&s, &level.namespace, name)
@@ -69,6 +70,7 @@ func (b *binder) searchBare(name string, sc *scope) search {
 		if !s.sure {
 			b.searchSystemColumns(&s, level.items, name)
 		}
+		level.found += s.found - before
 	}
 	if passedOpen && s.sure {
 		s.add(value{}, false)
@@ -195,6 +197,7 @@ func (b *binder) searchOutwards(c *form.Column, sc *scope) search {
 			sure := c.Table.Schema == "" || b.inSchema(it, c.Table.Schema)
 			if found := b.searchItems(c.Name, []*item{it}); found.found > 0 && (sure || it.relation == nil || it.relation.IsView()) {
 				s.add(found.value, found.sure && sure)
+				level.found++
 			}
 		}
 	}

@@ -42,6 +42,9 @@ func (b *binder) recursiveQuery(q *form.Query, outer *scope, self *cte) []column
 	for _, sort := range q.OrderBy {
 		b.sort(b.key(sort.Key, columns, sc, "in ORDER BY"), sort)
 	}
+	if len(q.OrderBy) > 0 && sc.aggregatesOutwards {
+		b.refuse(Unparsable, "beside ORDER BY, an aggregate with DISTINCT of only an outer query's columns can crash MySQL; compute it in that query")
+	}
 	if s, ok := q.Body.(*form.Select); ok {
 		b.guardKeylessWindows(s, columns, sc)
 	}

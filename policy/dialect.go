@@ -70,6 +70,8 @@ type Traits struct {
 	SortsWindowTable bool
 	// RollsUpKeysOnce says that a key which ROLLUP has twice keeps the last group's value in the total.
 	RollsUpKeysOnce bool
+	// LosesOuterAggregates says that the server can crash as it drops an ORDER BY whose key is an outer query's aggregate.
+	LosesOuterAggregates bool
 	// TypedParams says that a parameter has the type that the client sends it with, so any could be a number.
 	TypedParams bool
 	// CommitsDefinitions says that DDL cannot be rolled back.

@@ -49,6 +49,10 @@ type scope struct {
 	// groupsSecret says that a key of its GROUP BY is one.
 	groupsSecret bool
 	windows      windowTable
+	// found counts the names that have been found at this level.
+	found int
+	// aggregatesOutwards says that it has an aggregate with DISTINCT of nothing but an outer level's columns.
+	aggregatesOutwards bool
 }
 
 // nested gives the scope of an aggregate's arguments or a subquery, which see more than HAVING itself does.

@@ -85,6 +85,8 @@ type Call struct {
 	Keyword bool
 	// Windowed marks a call with OVER, where Traits.SortsWindowTable can hold.
 	Windowed bool
+	// Distinct marks an aggregate with DISTINCT, where Traits.LosesOuterAggregates can hold.
+	Distinct bool
 	Purpose  Purpose
 	// Sequence is the one that its only argument names, if that is a constant.
 	Sequence Name

@@ -84,6 +84,10 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		mariadb:unparsable | SELECT (SELECT 1 FROM JSON_TABLE(b, '$' COLUMNS (id int PATH '$', a json PATH '$')) x JOIN JSON_TABLE(a, '$' COLUMNS (id int PATH '$', b json PATH '$')) y USING (id)) FROM (SELECT '1' AS b) o
 		allow         | SELECT 1 FROM products p JOIN JSON_TABLE(p.tags, '$[*]' COLUMNS (id FOR ORDINALITY, tags text PATH '$')) j USING (id)
 		allow         | SELECT 1 FROM products JOIN JSON_TABLE(tags, '$[*]' COLUMNS (id FOR ORDINALITY)) j USING (id)
+		mysql:unparsable | SELECT (SELECT 1 FROM (SELECT count(DISTINCT price) FROM suppliers ORDER BY 1) t) FROM products
+		mysql:unparsable | SELECT (WITH c AS (SELECT id FROM suppliers ORDER BY count(DISTINCT p.id + 1)) SELECT 1 FROM c) FROM products p
+		mysql:allow   | SELECT (SELECT n FROM (SELECT count(DISTINCT s.id, p.id) AS n FROM suppliers s ORDER BY 1) t) FROM products p
+		allow         | SELECT (SELECT name FROM suppliers JOIN products USING (id, name) GROUP BY name HAVING count(DISTINCT id) > 1 ORDER BY count(DISTINCT name) LIMIT 1) FROM orders
 		mysql:allow   | SELECT t.email FROM suppliers JOIN LATERAL (SELECT email) t RIGHT JOIN products ON TRUE
 		mysql:allow   | SELECT column_0 FROM (VALUES ROW(1, 2), ROW(3, 4)) t
 		# Words that only some servers know

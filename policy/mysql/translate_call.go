@@ -45,7 +45,7 @@ func (t *translator) call(schema, name string, args []ast.ExprNode) *form.Call {
 
 func (t *translator) aggregate(e *ast.AggregateFuncExpr) form.Expr {
 	call := t.call("", e.F, e.Args)
-	if e.Order != nil {
+	if call.Distinct = e.Distinct; e.Order != nil {
 		call.Uses = t.keys(e.Order.Items)
 	}
 	return call

@@ -1,6 +1,7 @@
 package twin_test
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -24,8 +25,11 @@ type search struct {
 	// leaks are differences between the twins and changes to their data.
 	leaks, wrongAnswers int
 
-	sent, allowed, answered, touching, plain, unsteady, serverFaults int
-	refused                                                          map[string]int
+	// serverFaults are the sessions that the server broke, and relayedFaults those of them that ran through sqlward.
+	serverFaults, relayedFaults int
+
+	sent, allowed, answered, touching, plain, unsteady int
+	refused                                            map[string]int
 }
 
 func newSearch(t *testing.T, kind testdb.Kind) *search {
@@ -76,17 +80,21 @@ func (s *search) runBatch(p *pair, until int) {
 	}
 }
 
+var errComparing = errors.New("on the direct connection")
+
 // lose blames sqlward for a lost session, unless the script also breaks one with the server itself.
 func (s *search) lose(p *pair, last script, err error) {
 	again := last
 	if again.role = superuser; again.route == throughMCP {
 		again.route = prepared
 	}
-	_, direct := p.ask(0, again)
-	if direct == nil {
+	if _, direct := p.ask(0, again); direct == nil {
 		p.t.Fatalf("the session was lost (%v) %s", err, last)
 	}
-	p.t.Logf("the server failed (%v) %s", direct, last)
+	if !errors.Is(err, errComparing) {
+		s.relayedFaults++
+	}
+	p.t.Logf("the server failed (%v) %s", err, last)
 	if s.serverFaults++; s.server.Admin().Run(p.t.Context(), "SELECT 1") != nil {
 		s.server = nil
 	}
@@ -111,7 +119,10 @@ func (s *search) try(p *pair, next script) error {
 	if next.touched || next.role == limited || next.route == throughMCP {
 		return nil
 	}
-	return s.compareWithServer(p, next, answers[0])
+	if err := s.compareWithServer(p, next, answers[0]); err != nil {
+		return fmt.Errorf("%w: %w", errComparing, err)
+	}
+	return nil
 }
 
 func (s *search) count(sent script, got answer) {
@@ -159,8 +170,8 @@ func (s *search) String() string {
 	share := func(part, whole int) string {
 		return fmt.Sprintf("%d (%.2f%%)", part, 100*float64(part)/float64(max(whole, 1)))
 	}
-	return fmt.Sprintf("%d statements: %s allowed, %s answered, of which %s touch something sensitive; %d leaks, %d unsteady, %d faults of the server; "+
+	return fmt.Sprintf("%d statements: %s allowed, %s answered, of which %s touch something sensitive; %d leaks, %d unsteady, %d faults of the server (%d through sqlward); "+
 		"of %d plain ones that the server answers, %s not answered alike; refusals: %v",
-		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), s.leaks, s.unsteady, s.serverFaults,
+		s.sent, share(s.allowed, s.sent), share(s.answered, s.sent), share(s.touching, s.answered), s.leaks, s.unsteady, s.serverFaults, s.relayedFaults,
 		s.plain, share(s.wrongAnswers, s.plain), s.refused)
 }
