@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -50,6 +51,9 @@ type session interface {
 	close()
 }
 
+// silence is how long a session may give no answer before it counts as lost. It is above the roles' time limit.
+const silence = 30 * time.Second
+
 func connect(ctx context.Context, db *testdb.Database) (session, error) {
 	if db.Server.Kind.IsPostgres() {
 		conn, err := pgconn.Connect(ctx, db.URL())
@@ -68,6 +72,9 @@ type postgresSession struct{ conn *pgconn.PgConn }
 func (p postgresSession) close() { _ = p.conn.Close(context.Background()) }
 
 func (p postgresSession) send(_ context.Context, s statement, by route, into *answer) error {
+	if err := p.conn.Conn().SetDeadline(time.Now().Add(silence)); err != nil {
+		return err
+	}
 	wire := p.conn.Frontend()
 	for _, message := range postgresRequest(s, by) {
 		wire.Send(message)
@@ -136,6 +143,9 @@ type mysqlSession struct{ conn *client.Conn }
 func (m mysqlSession) close() { _ = m.conn.Close() }
 
 func (m mysqlSession) send(_ context.Context, s statement, by route, into *answer) error {
+	if err := m.conn.SetDeadline(time.Now().Add(silence)); err != nil {
+		return err
+	}
 	var result mysql.Result
 	err := m.stream(s, by, &result, &into.results)
 	if failure, ok := errors.AsType[*mysql.MyError](err); ok {

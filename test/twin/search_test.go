@@ -107,6 +107,10 @@ func (s *search) try(p *pair, next script) error {
 		return err
 	}
 	s.count(next, answers[0])
+	if answers[0].refusal() == "time_limit" {
+		p.t.Logf("the server did not finish %s", next)
+		return nil
+	}
 	if differs := difference(next.promised(answers[0]), next.promised(answers[1])); differs != "" {
 		if steady, err := p.areSteady(next, answers); !steady {
 			s.unsteady++

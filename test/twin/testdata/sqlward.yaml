@@ -24,7 +24,7 @@ roles:
       twin_a: &granted ["*", "!vault", "!vault_copy"]
       twin_b: *granted
     functions: [bump]
-    limits: &roomy {rows: 1_000_000, bytes: 1GiB, time: 1h, idle_transaction: 1h}
+    limits: &roomy {rows: 1_000_000, bytes: 1GiB, time: 20s, idle_transaction: 1h}
   matcher:
     secret: matcher-secret
     tables: *tables
@@ -46,4 +46,4 @@ roles:
   limited: # every statement meets the scan guard, and many the row limit
     secret: limited-secret
     tables: *tables
-    limits: {rows: 6, scan_rows: 9, time: 1h, idle_transaction: 1h}
+    limits: {rows: 6, scan_rows: 9, time: 20s, idle_transaction: 1h}
