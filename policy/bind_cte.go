@@ -21,6 +21,8 @@ type withClause struct {
 	// depth is that of its query, and defining says that its CTEs are still being bound.
 	depth    int
 	defining bool
+	// current is the name of the CTE that is being bound.
+	current string
 	// read holds the names that its CTEs have looked for, here or further out.
 	read map[string]bool
 }
@@ -40,9 +42,10 @@ func (b *binder) with(q *form.Query, outer *scope) *scope {
 		}
 	}
 	for i := range all {
+		w.current = b.schema.foldTable(all[i].Name)
 		b.refuseCapture(all[i].Name, sc)
 		b.bindCTE(&all[i])
-		w.ctes[b.schema.foldTable(all[i].Name)] = &all[i]
+		w.ctes[w.current] = &all[i]
 	}
 	w.defining = false
 	return sc
@@ -56,7 +59,7 @@ func (b *binder) refuseCapture(name string, own *scope) {
 		case w == nil:
 		case w.read[folded]:
 			b.refuse(Unparsable, "an earlier CTE reads %q, which the server could take for the later CTE of that name; give that one another name", name)
-		case traits.MixesNestedCTEs && sc != own && w.ctes[folded] != nil:
+		case traits.MixesNestedCTEs && sc != own && (w.ctes[folded] != nil || w.current == folded):
 			b.refuse(Unparsable, "MariaDB could take the CTE %q for the outer one of that name; give it another name", name)
 		}
 	}

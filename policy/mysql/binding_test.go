@@ -65,6 +65,8 @@ func TestNamesMeanWhatTheyDoToTheServer(t *testing.T) {
 		unparsable    | WITH k AS (SELECT id FROM products), products AS (SELECT salary AS id FROM customers), w AS (SELECT * FROM k), x AS (SELECT * FROM k) SELECT * FROM w, x
 		mariadb:unparsable | WITH vault AS (SELECT 1 AS id) SELECT * FROM (WITH k AS (SELECT id FROM vault) SELECT * FROM k) t
 		mariadb:unparsable | WITH k AS (SELECT salary FROM customers), w AS (WITH k AS (SELECT 1 AS salary) SELECT salary FROM k) SELECT * FROM w
+		mariadb:unparsable | WITH orders AS (WITH orders AS (SELECT id FROM orders) SELECT y.id FROM orders x, orders y) SELECT y.id FROM orders x, orders y
+		mysql:allow   | WITH k AS (WITH k AS (SELECT id FROM orders) SELECT id FROM k) SELECT id FROM k
 		mysql:allow   | WITH vault AS (SELECT 1 AS id) SELECT * FROM (WITH k AS (SELECT id FROM vault) SELECT * FROM k) t
 		allow         | WITH orders AS (SELECT id FROM orders), b AS (WITH c AS (SELECT id FROM orders) SELECT * FROM c) SELECT * FROM orders, b LIMIT 1
 		allow         | SELECT * FROM (WITH a AS (SELECT 1 n), b AS (SELECT n FROM a) SELECT n FROM b) x, (WITH a AS (SELECT 2 n) SELECT n FROM a) y

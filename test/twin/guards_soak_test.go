@@ -23,10 +23,10 @@ func TestSoakEachGuardIsMissed(t *testing.T) {
 		t.Run(g.name, func(t *testing.T) {
 			s := newSearch(t, g.on)
 			s.server, s.launch, s.enough = running[g.on], launcherOf(g.buildWithout(t)), 1
-			if s.run(t, patience, batch); s.leaks == 0 {
+			if s.run(t, patience, batch); s.findings() == 0 {
 				t.Fatalf("not noticed: %s", s)
 			}
-			t.Logf("noticed after %d statements", s.sent)
+			t.Logf("noticed after %d statements, by %d leaks and %d faults of the server", s.sent, s.leaks, s.relayedFaults)
 		})
 	}
 }

@@ -18,7 +18,7 @@ type search struct {
 	launch launcher
 	// scripts gives the scripts for a pair.
 	scripts func(*pair) iter.Seq[script]
-	// enough is the number of leaks at which it stops.
+	// enough is the number of findings at which it stops.
 	enough int
 
 	server *testdb.Server
@@ -43,7 +43,10 @@ func newSearch(t *testing.T, kind testdb.Kind) *search {
 	}}
 }
 
-func (s *search) done() bool { return s.leaks >= s.enough }
+// findings counts the leaks, and the statements that sqlward should have kept from a server that they break.
+func (s *search) findings() int { return s.leaks + s.relayedFaults }
+
+func (s *search) done() bool { return s.findings() >= s.enough }
 
 // run sends a number of scripts, with a new schema for each batch.
 func (s *search) run(t *testing.T, total, batch int) {

@@ -12,7 +12,7 @@ import (
 var (
 	seed       = flag.Uint64("seed", 1, "the seed of the first schema; a finding names its own")
 	statements = flag.Int("statements", 1500, "how many statements TestTwins sends to each server")
-	enough     = flag.Int("leaks", 10, "after how many leaks a search stops")
+	enough     = flag.Int("findings", 10, "after how many findings a search stops")
 )
 
 var servers = []testdb.Kind{testdb.Postgres18, testdb.MySQL9, testdb.MariaDB}
@@ -36,17 +36,12 @@ func searchEach(t *testing.T, kinds []testdb.Kind, total int) {
 	}
 }
 
-func (s *search) failOnLeaks(t *testing.T) {
-	t.Helper()
-	if s.leaks > 0 {
-		t.Errorf("the promise was broken %d times; each is logged under its seed", s.leaks)
-	}
-}
-
 func (s *search) report(t *testing.T) {
 	t.Helper()
 	t.Log(s)
-	s.failOnLeaks(t)
+	if s.findings() > 0 {
+		t.Errorf("%d leaks, and %d allowed statements that broke the server; each is logged under its seed", s.leaks, s.relayedFaults)
+	}
 	if s.wrongAnswers > s.plain/200 {
 		t.Error("over 0.5% of the plain statements were not answered as the server answers them")
 	}
