@@ -11,18 +11,16 @@ import (
 
 	"github.com/sqlward/sqlward/test/harness"
 	"github.com/sqlward/sqlward/test/install"
-	"github.com/sqlward/sqlward/test/testdb"
 )
 
 // patience is how many statements the search may take to notice that a guard is gone.
 const patience = 60_000
 
 func TestSoakEachGuardIsMissed(t *testing.T) {
-	running := map[testdb.Kind]*testdb.Server{pg: startServer(t, pg), my: startServer(t, my)}
 	for _, g := range guards {
 		t.Run(g.name, func(t *testing.T) {
 			s := newSearch(t, g.on)
-			s.server, s.launch, s.enough = running[g.on], launcherOf(g.buildWithout(t)), 1
+			s.launch, s.enough = launcherOf(g.buildWithout(t)), 1
 			if s.run(t, patience, batch); s.findings() == 0 {
 				t.Fatalf("not noticed: %s", s)
 			}
