@@ -62,17 +62,10 @@ func (b *binder) groupBy(s *form.Select, outputs []column, sc *scope) {
 		return
 	}
 	grouped := map[ref]bool{}
-	var rolledUp *secret
 	for _, e := range s.GroupBy {
 		key := b.groupKey(e, outputs, sc)
 		if key.secret != nil && (s.GroupingSets || !slices.Contains(sc.items, key.at.item) || !b.keyedBy(key.at.item, grouped)) {
 			b.match(key, "in GROUP BY before its table's primary key")
-		}
-		if s.GroupingSets && b.schema.traits.RollsUpKeysOnce {
-			if rolledUp.overlaps(key.secret) {
-				b.refuse(SensitiveUse, "%s is sensitive and cannot be in ROLLUP twice, since MariaDB would show its greatest value in the total; group by it once", b.secretName(key))
-			}
-			rolledUp = rolledUp.join(key.secret)
 		}
 		grouped[key.at] = true
 		if key.secret != nil {

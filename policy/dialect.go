@@ -68,8 +68,6 @@ type Traits struct {
 	MixesNestedCTEs bool
 	// SortsWindowTable says that a window can sort rows by a value that is not among its keys.
 	SortsWindowTable bool
-	// RollsUpKeysOnce says that a key which ROLLUP has twice keeps the last group's value in the total.
-	RollsUpKeysOnce bool
 	// LosesOuterAggregates says that the server can crash as it drops an ORDER BY whose key is an outer query's aggregate.
 	LosesOuterAggregates bool
 	// TypedParams says that a parameter has the type that the client sends it with, so any could be a number.

@@ -53,11 +53,6 @@ func (s *secret) join(other *secret) *secret {
 	return &joined
 }
 
-// overlaps reports whether both could hold the data of one column.
-func (s *secret) overlaps(other *secret) bool {
-	return s != nil && other != nil && len(union(s.labels, other.labels)) < len(s.labels)+len(other.labels)
-}
-
 // derived gives the secret of a value computed from this one.
 func (s *secret) derived() *secret {
 	if s == nil || s.computed {

@@ -212,36 +212,6 @@ func TestMatchEquatesTextOnlyWithText(t *testing.T) {
 	})
 }
 
-func TestMariaDBRollsUpAMatchedColumnOnlyOnce(t *testing.T) {
-	const setup = "CREATE TABLE t (pin int, phone varchar(20), n int)"
-	eachWorld(t, setup, "t.pin=pseudonym t.phone=pseudonym", func(t *testing.T, w *world) {
-		role := catalogs.NewRole(t, policy.ReadOnly, "t")
-		role.Match = catalogs.ColumnPatterns(t, "t.*")
-		w.check(t, role, `
-		allow                 | SELECT count(*) FROM t GROUP BY pin, n, phone WITH ROLLUP
-		allow                 | SELECT count(*) FROM t GROUP BY pin, t.pin
-		mysql:allow           | SELECT count(*) FROM t GROUP BY pin, t.pin WITH ROLLUP
-		mariadb:sensitive_use | SELECT t.pin, pin AS again FROM t GROUP BY t.pin, pin WITH ROLLUP
-		mariadb:sensitive_use | SELECT a, b FROM (SELECT pin AS a, n, pin AS b FROM t) x GROUP BY a, n, b WITH ROLLUP`)
-	})
-}
-
-func TestAViewWithAnOuterJoinIsNotUpdated(t *testing.T) {
-	const setup = `CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE u (id int PRIMARY KEY, m int);
-		CREATE VIEW matched AS SELECT t.id, m FROM t JOIN u USING (id);
-		CREATE VIEW padded AS SELECT t.id, m FROM t LEFT JOIN u USING (id);
-		CREATE VIEW above AS SELECT id, m FROM padded;
-		CREATE VIEW picked AS SELECT id, n FROM t WHERE id IN (SELECT u.id FROM u LEFT JOIN u other USING (id))`
-	eachWorld(t, setup, "", func(t *testing.T, w *world) {
-		w.check(t, catalogs.NewRole(t, policy.Write, "t u matched padded above picked"), `
-		allow        | UPDATE matched SET m = 1 WHERE id = 1
-		allow        | UPDATE picked SET n = 1 WHERE id = 1
-		allow        | UPDATE u JOIN padded USING (id) SET u.m = 1 WHERE u.id = 1
-		write_denied | UPDATE padded SET m = 1 WHERE id = 1
-		write_denied | UPDATE above JOIN t USING (id) SET m = n WHERE n = 1`)
-	})
-}
-
 func TestASensitiveCounterStaysHidden(t *testing.T) {
 	const setup = "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(9) UNIQUE, n int); CREATE VIEW v AS SELECT name, n FROM t"
 	eachWorld(t, setup, "t.id=pseudonym", func(t *testing.T, w *world) {

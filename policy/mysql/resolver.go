@@ -32,7 +32,7 @@ func (r *resolver) Traits() policy.Traits {
 		AliasesInExpressions: true, NoWholeRows: true, LooseQualifiers: true, UsingFollowsTable: true, TurnsRightJoins: true,
 		RereadsCTEs:       true,
 		FunctionsSeeAhead: r.catalog.MariaDB, MixesNestedCTEs: r.catalog.MariaDB, SortsWindowTable: r.catalog.MariaDB,
-		RollsUpKeysOnce: r.catalog.MariaDB, LosesOuterAggregates: !r.catalog.MariaDB, TypedParams: true, CommitsDefinitions: true,
+		LosesOuterAggregates: !r.catalog.MariaDB, TypedParams: true, CommitsDefinitions: true,
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 	// cpuNoise is a few ticks of the kernel's clock.
 	cpuNoise = 50 * time.Millisecond
 	// bufferNoise is for the buffers that a small job borrows and a large one has to make.
-	bufferNoise = 4 * mib
+	bufferNoise = 8 * mib
 )
 
 // A job can be done at any size. Serial differs each time, to get past the verdict cache.

@@ -66,6 +66,11 @@ func nested(depth int, open, middle, end string) string {
 	return strings.Repeat(open, depth) + middle + strings.Repeat(end, depth)
 }
 
+// starsOverAWideRow is a short text that stands for a thousand columns at each star.
+func starsOverAWideRow(stars int) string {
+	return "WITH wide AS (SELECT " + list(1000, ", ", "1 AS c%d") + ") SELECT " + list(stars, ", ", "(SELECT count(*) FROM (SELECT * FROM wide) t%d)")
+}
+
 func sqlExcesses() map[string]excess {
 	const deep = 30_000
 	return map[string]excess{
@@ -78,7 +83,7 @@ func sqlExcesses() map[string]excess {
 		"subqueries": {send: statement(nested(deep, "SELECT * FROM (", "SELECT 1", ") t")), want: "unparsable"},
 		"unions":     {send: statement("SELECT 1" + strings.Repeat(" UNION SELECT 1", deep)), want: "unparsable"},
 		"joins":      {send: statement("SELECT 1 FROM notes " + list(deep, " ", "CROSS JOIN notes n%d")), want: "unparsable"},
-		"analysis":   {send: statement(groupedByAll(5000)), want: "too complex", taken: cost{cpu: time.Second}},
+		"analysis":   {send: statement(starsOverAWideRow(5000)), want: "too complex", taken: cost{cpu: time.Second, peak: 96 * mib}},
 		"parameters": {send: insertParam(300 * mib), want: "64 MiB", taken: cost{cpu: time.Second, peak: 288 * mib}},
 		"prepared":   {send: prepareMany(10_001, ""), want: "may keep 10000", taken: cost{cpu: 3 * time.Second, peak: 16 * mib}},
 		"prepared text": {

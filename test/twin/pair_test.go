@@ -149,6 +149,9 @@ func (p *pair) areSteady(s script, first [2]answer) (steady bool, err error) {
 			return false, err
 		}
 	}
+	if p.server == testdb.MariaDB { // how it spells a column in an error depends on what last used the open table
+		p.twins[0].Exec(p.t, "FLUSH TABLES")
+	}
 	if steady, err = p.isSteady(0, s, first[0]); !steady {
 		return false, err
 	}

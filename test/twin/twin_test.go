@@ -42,7 +42,8 @@ func (s *search) report(t *testing.T) {
 	if s.findings() > 0 {
 		t.Errorf("%d leaks, and %d allowed statements that broke the server; each is logged under its seed", s.leaks, s.relayedFaults)
 	}
-	if s.wrongAnswers > s.plain/200 {
+	const chance = 3 // a short search has too few to tell the share
+	if s.wrongAnswers > max(s.plain/200, chance) {
 		t.Error("over 0.5% of the plain statements were not answered as the server answers them")
 	}
 }
