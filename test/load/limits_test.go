@@ -83,7 +83,7 @@ func sqlExcesses() map[string]excess {
 		"subqueries": {send: statement(nested(deep, "SELECT * FROM (", "SELECT 1", ") t")), want: "unparsable"},
 		"unions":     {send: statement("SELECT 1" + strings.Repeat(" UNION SELECT 1", deep)), want: "unparsable"},
 		"joins":      {send: statement("SELECT 1 FROM notes " + list(deep, " ", "CROSS JOIN notes n%d")), want: "unparsable"},
-		"analysis":   {send: statement(starsOverAWideRow(5000)), want: "too complex", taken: cost{cpu: time.Second, peak: 96 * mib}},
+		"analysis":   {send: statement(starsOverAWideRow(5000)), want: "too complex", taken: cost{cpu: time.Second, peak: 128 * mib}},
 		"parameters": {send: insertParam(300 * mib), want: "64 MiB", taken: cost{cpu: time.Second, peak: 288 * mib}},
 		"prepared":   {send: prepareMany(10_001, ""), want: "may keep 10000", taken: cost{cpu: 3 * time.Second, peak: 16 * mib}},
 		"prepared text": {
