@@ -212,6 +212,22 @@ func TestMatchEquatesTextOnlyWithText(t *testing.T) {
 	})
 }
 
+func TestAViewWithAnOuterJoinIsNotUpdated(t *testing.T) {
+	const setup = `CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE u (id int PRIMARY KEY, m int);
+		CREATE VIEW matched AS SELECT t.id, m FROM t JOIN u USING (id);
+		CREATE VIEW padded AS SELECT t.id, m FROM t LEFT JOIN u USING (id);
+		CREATE VIEW above AS SELECT id, m FROM padded;
+		CREATE VIEW picked AS SELECT id, n FROM t WHERE id IN (SELECT u.id FROM u LEFT JOIN u other USING (id))`
+	eachWorld(t, setup, "", func(t *testing.T, w *world) {
+		w.check(t, catalogs.NewRole(t, policy.Write, "t u matched padded above picked"), `
+		allow        | UPDATE matched SET m = 1 WHERE id = 1
+		allow        | UPDATE picked SET n = 1 WHERE id = 1
+		allow        | UPDATE u JOIN padded USING (id) SET u.m = 1 WHERE u.id = 1
+		write_denied | UPDATE padded SET m = 1 WHERE id = 1
+		write_denied | UPDATE above JOIN t USING (id) SET m = n WHERE n = 1`)
+	})
+}
+
 func TestASensitiveCounterStaysHidden(t *testing.T) {
 	const setup = "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(9) UNIQUE, n int); CREATE VIEW v AS SELECT name, n FROM t"
 	eachWorld(t, setup, "t.id=pseudonym", func(t *testing.T, w *world) {
