@@ -111,11 +111,12 @@ func (h *roleHandler) serveMessage(w http.ResponseWriter, r *http.Request, messa
 	if h.shortcut.serve(w, r, message) {
 		return
 	}
-	if refusal := refuseNullID(message); refusal != nil {
+	e := envelopeOf(message)
+	if refusal := e.refuseNullID(message); refusal != nil {
 		writeJSON(w, http.StatusBadRequest, refusal)
 		return
 	}
-	if e := envelopeOf(message); e.Method == mcpgo.MethodNotificationCancelled && e.ID == "" {
+	if e.Method == mcpgo.MethodNotificationCancelled && e.ID == "" {
 		// Without a session, the id could be that of another client's request. Only hanging up cancels then.
 		if sessionOf(r) == "" {
 			w.WriteHeader(http.StatusAccepted)

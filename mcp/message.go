@@ -37,7 +37,10 @@ func envelopeOf(message []byte) (e envelope) {
 func (e envelope) isRequest() bool { return e.ID != "" && e.Method != "" && e.Result == nil }
 
 // refuseNullID answers a request whose id is null, which MCP forbids and mcp-go would drop as a notification. It gives nil for any other message.
-func refuseNullID(message []byte) []byte {
+func (e envelope) refuseNullID(message []byte) []byte {
+	if e != (envelope{}) { // such an id spoils the envelope, so no sound message is decoded twice
+		return nil
+	}
 	var request struct {
 		ID     jsontext.Value `json:"id"`
 		Method string         `json:"method"`

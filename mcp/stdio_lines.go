@@ -90,11 +90,11 @@ func (l *lines) pass(message []byte, in *batch) (refusal []byte) {
 	if message = bytes.TrimSpace(message); len(message) == 0 {
 		return nil
 	}
-	switch e := envelopeOf(message); {
-	case e == envelope{}:
-		if refusal = refuseNullID(message); refusal != nil {
-			return refusal
-		}
+	e := envelopeOf(message)
+	if refusal = e.refuseNullID(message); refusal != nil {
+		return refusal
+	}
+	switch {
 	case e.isRequest() && l.open[e.ID] == nil:
 		if l.open[e.ID] = (&openRequest{in: in}); in != nil {
 			in.owed++

@@ -42,7 +42,7 @@ func (g *guard) nextSeq() int64 {
 }
 
 func (g *guard) Refused(text string, refusal *wire.Refusal) {
-	g.recordRefusal(&policy.Request{SQL: text}, &policy.Verdict{Decision: policy.Deny}, refusal, audit.BeforePolicy)
+	g.recordRefusal(&policy.Request{SQL: text}, policy.Denial(nil), refusal, audit.BeforePolicy)
 }
 
 func (g *guard) stageOf(final, ofText *policy.Verdict) audit.Stage {
